@@ -1,40 +1,40 @@
 """Mutation testing of the numerics, the reference and the verdict rule.
 
-    python benchmarks/mutation.py [--sample N] [--seed N] [--area NAME]
+    python benchmarks/mutation.py --sample 300
+    python benchmarks/mutation.py --only numerics/roots.py --tests tests/numerics --sample 0
 
-Each mutant changes one operator, comparison, constant or condition. It runs in a forked process
-against the tests that reach its line, quickest first. Needs a Unix and the `coverage` package.
+Each mutant changes one operator, comparison, constant or condition, and runs in a forked process
+against the tests that reach its line. All of it happens in a copy of the checkout, so editing may
+go on meanwhile. Needs a Unix and the `coverage` package.
 """
 
 import argparse
-import ast
-import copy
-import importlib.machinery
+import importlib
 import json
 import os
 import random
 import resource
+import shutil
 import signal
 import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
-from itertools import accumulate
+from functools import cache
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import coverage
-
-# Imported here so that no mutant pays for them again.
-import hypothesis.strategies  # noqa: F401
-import pandas  # noqa: F401
+import hypothesis
 import pytest
-import scipy.stats  # noqa: F401
+import scipy.special  # noqa: F401  (so that no mutant pays for the import)
+from mutants import install, live_functions, mutants
 
-ROOT = Path(__file__).resolve().parent.parent
+CHECKOUT = Path(__file__).resolve().parent.parent
 AREAS = {
     "numerics": "numerics/**/*.py",
     "reference": "reference/**/*.py",
-    "verdict": "grading/verdict.py",
+    "verdict": "grading/**/verdict.py",
 }
 TESTS = [
     "tests/numerics",
@@ -48,155 +48,174 @@ TESTS = [
     "tests/grading/test_verdict.py",
     "tests/posterior",
 ]
-# A mutant that outlives this many seconds of tests, as timed under coverage, counts as a survivor.
-MOST_SECONDS = 20
-QUIET = ["-q", "-p", "no:cacheprovider", "-p", "no:xdist", "--assert=plain", "--tb=no"]
-
-SWAPS = {
-    ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Div, ast.Div: ast.Mult,
-    ast.FloorDiv: ast.Mult, ast.Pow: ast.Mult, ast.LShift: ast.RShift, ast.RShift: ast.LShift,
-    ast.Lt: ast.GtE, ast.LtE: ast.Gt, ast.Gt: ast.LtE, ast.GtE: ast.Lt,
-    ast.Eq: ast.NotEq, ast.NotEq: ast.Eq, ast.Is: ast.IsNot, ast.IsNot: ast.Is,
-    ast.And: ast.Or, ast.Or: ast.And,
-}  # fmt: skip
-
-
-def changed(node):
-    """The node with one small change, or None if it offers none."""
-    node = copy.copy(node)
-    if isinstance(node, ast.BinOp | ast.AugAssign | ast.BoolOp) and type(node.op) in SWAPS:
-        node.op = SWAPS[type(node.op)]()
-    elif isinstance(node, ast.Compare) and type(node.ops[0]) in SWAPS:
-        node.ops = [SWAPS[type(node.ops[0])](), *node.ops[1:]]
-    elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub | ast.Not):
-        return node.operand
-    elif isinstance(node, ast.Constant) and type(node.value) in (bool, int, float):
-        node.value = not node.value if type(node.value) is bool else node.value + 1
-    else:
-        return None
-    return node
-
-
-def sites(path):
-    """The place in walking order, line and description of each mutant inside a function."""
-    nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
-    bodies = [line for node in nodes if isinstance(node, ast.FunctionDef) for line in node.body]
-    inside = {id(node) for line in bodies for node in ast.walk(line)}
-    for place, node in enumerate(nodes):
-        if id(node) in inside and (new := changed(node)) is not None:
-            yield place, node.lineno, f"{ast.unparse(node)[:50]} → {ast.unparse(new)[:50]}"
-
-
-def load_mutated(path, place):
-    """Make the import system compile the mutant in place of the file."""
-    tree = ast.parse(path.read_text(encoding="utf-8"))
-    target = list(ast.walk(tree))[place]
-
-    class Mutate(ast.NodeTransformer):
-        def visit(self, node):
-            return changed(node) if node is target else self.generic_visit(node)
-
-    code = compile(ast.fix_missing_locations(Mutate().visit(tree)), str(path), "exec")
-    loader, original = (
-        importlib.machinery.SourceFileLoader,
-        importlib.machinery.SourceFileLoader.get_code,
-    )
-    loader.get_code = lambda self, name: code if self.path == str(path) else original(self, name)
+QUIET = ["-qq", "-p", "no:cacheprovider", "-p", "no:xdist", "--assert=plain", "--tb=line"]
 
 
 def forked(job):
-    """The exit status of a job in a silent child process."""
-    if child := os.fork():
-        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    try:
-        for stream in (1, 2):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-        os._exit(int(job()))
-    finally:
-        os._exit(99)
+    """What a job reports from a silent child process, until it returns or dies."""
+    with tempfile.TemporaryFile("w+", buffering=1) as channel:
+        if child := os.fork():
+            os.waitpid(child, 0)
+            channel.seek(0)
+            return [json.loads(line) for line in channel]
+        try:
+            for stream in (1, 2):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+            job(lambda finding: print(json.dumps(finding), file=channel))
+        finally:
+            os._exit(0)
 
 
-def survey():
-    """Which tests reach each line, and how long each takes."""
-    tracer = coverage.Coverage(data_file=None, include=str(ROOT / "bayesref/*"))
-    seconds = Counter()
+class Mutation:
+    """A pytest plugin that takes over once the tests are collected."""
 
-    class Recorder:
-        def pytest_runtest_setup(self, item):
-            tracer.switch_context(item.nodeid)
-            self.start = time.process_time()
+    def __init__(self, options, package):
+        self.options, self.package = options, package
+        self.kills = defaultdict(Counter)
+        self.functions = cache(live_functions)
+        self.timed_alone = set()
 
-        def pytest_runtest_logreport(self, report):
-            seconds[report.nodeid] += (
-                time.process_time() - self.start if report.when == "call" else 0
-            )
+    def pytest_runtest_makereport(self, call):
+        # In a child, the first failure is all that we want to know.
+        if call.excinfo and not call.excinfo.errisinstance(pytest.skip.Exception):
+            os._exit(1)
 
-    def job():
-        tracer.start()
-        status = pytest.main([*QUIET, *TESTS], plugins=[Recorder()])
-        tracer.stop()
-        data = tracer.get_data()
-        lines = {name: data.contexts_by_lineno(name) for name in data.measured_files()}
-        json.dump([lines, seconds], findings)
-        findings.flush()
-        return status
+    def run(self, tests, before_each):
+        items = [self.items[test] for test in tests]
+        items[0].config.pluginmanager.unregister(name="terminalreporter")
+        for item, following in zip(items, [*items[1:], None], strict=True):
+            before_each(item.nodeid)
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
 
-    with tempfile.TemporaryFile("w+") as findings:
-        if forked(job):
-            sys.exit("the tests fail without any mutant")
-        findings.seek(0)
-        return json.load(findings)
+    def survey(self, paths):
+        """Find which tests reach each line, and how long each takes."""
 
+        def job(report):
+            tracer = coverage.Coverage(data_file=None, include=[str(path) for path in paths])
 
-def is_killed(path, place, tests, seconds):
-    # The tests of a mutant's own room come first, and the quickest of those.
-    room = f"tests/{path.relative_to(ROOT / 'bayesref').parts[0]}/"
-    tests = sorted(tests, key=lambda test: (not test.startswith(room), seconds[test]))
-    spent = accumulate(seconds[test] for test in tests)
-    tests = tests[: 1 + sum(total < MOST_SECONDS for total in spent)]
-    rank = {test: order for order, test in enumerate(tests)}
+            def before_each(test):
+                report([test, time.process_time()])
+                tracer.switch_context(test)
 
-    class Chooser:
-        def pytest_collection_modifyitems(self, items):
-            items[:] = sorted((i for i in items if i.nodeid in rank), key=lambda i: rank[i.nodeid])
+            tracer.start()
+            self.run(self.items, before_each)
+            tracer.stop()
+            end, data = time.process_time(), tracer.get_data()
+            report([{name: data.contexts_by_lineno(name) for name in data.measured_files()}, end])
 
-        def pytest_runtest_setup(self, item):
-            # A mutant that hangs, or is many times slower, is killed by the timer's signal.
-            signal.setitimer(signal.ITIMER_PROF, 5 + 5 * seconds[item.nodeid])
+        starts = forked(job)
+        self.lines = starts[-1][0]
+        if isinstance(self.lines, str):
+            pytest.exit(f"{self.lines} fails without any mutant", 1)
+        self.seconds = {test: end - start for (test, start), (_, end) in pairwise(starts)}
 
-    def job():
-        resource.setrlimit(resource.RLIMIT_AS, (6 * 2**30,) * 2)
-        signal.setitimer(signal.ITIMER_PROF, 30)
-        load_mutated(path, place)
-        files = sorted({test.split("::")[0] for test in tests})
-        return pytest.main([*QUIET, "-x", *files], plugins=[Chooser()])
+    def first_failure(self, mutant, tests):
+        functions = self.functions(mutant.path)
 
-    return bool(tests) and forked(job) != 0
+        def job(report):
+            def before_each(test):
+                report(test)
+                # A mutant that hangs, or is many times slower, is killed by the timer's signal.
+                signal.setitimer(signal.ITIMER_PROF, 1 + 5 * self.seconds[test])
+
+            resource.setrlimit(resource.RLIMIT_AS, (6 * 2**30,) * 2)
+            install(mutant, functions)
+            self.run(tests, before_each)
+            report(None)
+
+        return forked(job)[-1]
+
+    def time_alone(self, test):
+        """A test that kills must pass on its own, and may be slower so, without shared caches."""
+
+        def job(report):
+            start = time.process_time()
+            self.run([test], lambda _: None)
+            report(time.process_time() - start)
+
+        if not (seconds := forked(job)):
+            pytest.exit(f"{test} fails on its own without any mutant", 1)
+        self.timed_alone.add(test)
+        self.seconds[test] = max(self.seconds[test], *seconds)
+
+    def killer(self, mutant):
+        """The first test that the mutant fails. Its neighbours' killers are tried first."""
+        near, file = self.kills[mutant.path, mutant.function], self.kills[mutant.path]
+        reaching = filter(None, self.lines.get(str(mutant.path), {}).get(str(mutant.line), []))
+        tests = sorted(reaching, key=lambda t: self.seconds[t] / (1 + file[t] + 100 * near[t]))
+        spent = accumulate(self.seconds[test] for test in tests)
+        tests = tests[: 1 + sum(total < self.options.seconds for total in spent)]
+        while tests and (test := self.first_failure(mutant, tests)):
+            if test in self.timed_alone:
+                near[test] += 1
+                file[test] += 1
+                return test
+            self.time_alone(test)
+            tests = tests[tests.index(test) :]
+        return None
+
+    def described(self, mutant):
+        where = f"{mutant.path.relative_to(self.package)}:{mutant.line}:{mutant.column}"
+        return where, f"{mutant.function}: {mutant.change}"
+
+    def chosen(self, paths):
+        every = [mutant for path in paths for mutant in mutants(path)]
+        if self.options.again:
+            earlier = self.options.again.read_text(encoding="utf-8")
+            every = [mutant for mutant in every if f" {self.described(mutant)[1]}\n" in earlier]
+        size = min(self.options.sample or len(every), len(every))
+        places = random.Random(self.options.seed).sample(range(len(every)), size)
+        return [every[place] for place in sorted(places)], len(every)
+
+    def pytest_runtestloop(self, session):
+        if session.testsfailed:
+            return None
+        self.items = {item.nodeid: item for item in session.items}
+        patterns = self.options.only or [AREAS[area] for area in self.options.area or AREAS]
+        groups = {pattern: sorted(self.package.glob(pattern)) for pattern in patterns}
+        paths = [path for group in groups.values() for path in group]
+        for path in paths:
+            module = path.relative_to(self.package.parent).with_suffix("")
+            importlib.import_module(".".join(module.parts).removesuffix(".__init__"))
+        self.survey(paths)
+        for pattern, group in groups.items():
+            chosen, population = self.chosen(group)
+            killers = Counter()
+            for mutant in chosen:
+                if test := self.killer(mutant):
+                    killers[test.partition("::")[0]] += 1
+                else:
+                    print("survived", *self.described(mutant), flush=True)
+            print(f"{pattern}: {killers.total()} of {len(chosen)} killed, drawn from {population}")
+            print("  by", ", ".join(f"{file} {n}" for file, n in killers.most_common()), flush=True)
+        return True
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sample", type=int, default=100, help="mutants in each area")
-    parser.add_argument("--seed", type=int, default=random.randrange(2**31))
-    parser.add_argument("--area", action="append", choices=AREAS)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("--area", action="append", choices=AREAS)
+    add("--only", action="append", metavar="GLOB", help="files under bayesref/, in place of areas")
+    add("--sample", type=int, default=100, help="mutants from each area or glob; 0 for all")
+    add("--seed", type=int, default=random.randrange(2**31))
+    add("--tests", nargs="+", default=TESTS, metavar="PATH")
+    add("--seconds", type=float, default=20, help="a mutant that outlives this much survives")
+    add("--again", type=lambda name: Path(name).resolve(), help="try this output's survivors only")
     options = parser.parse_args()
     print(f"seed {options.seed}")
-    os.chdir(ROOT)
-    lines, seconds = survey()
-    for area in options.area or AREAS:
-        paths = sorted((ROOT / "bayesref").glob(AREAS[area]))
-        mutants = [(path, *site) for path in paths for site in sites(path)]
-        chosen = random.Random(options.seed).sample(mutants, min(options.sample, len(mutants)))
-        killed = 0
-        for path, place, line, change in chosen:
-            reached = defaultdict(list, lines.get(str(path), {}))[str(line)]
-            if is_killed(path, place, [test for test in reached if test], seconds):
-                killed += 1
-            else:
-                note = "" if reached else " (no test reaches it)"
-                print(f"survived {path.relative_to(ROOT)}:{line} {change}{note}", flush=True)
-        print(f"{area}: {killed} of {len(chosen)} killed, drawn from {len(mutants)}", flush=True)
+    phases = [hypothesis.Phase.explicit, hypothesis.Phase.generate]
+    hypothesis.settings.register_profile("mutation", phases=phases, database=None)
+    hypothesis.settings.load_profile("mutation")
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder).resolve() / "copy"
+        shutil.copytree(CHECKOUT, root, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+        os.chdir(root)
+        sys.path.insert(0, str(root))
+        plugin = Mutation(options, root / "bayesref")
+        return pytest.main([*QUIET, *options.tests], plugins=[plugin])
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
