@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from bayesref.errors import InvalidError
 from bayesref.grading import baseline as baselines
+from bayesref.grading.adapters.kept_running import Kept
 from bayesref.grading.adapters.program import Program
+from bayesref.grading.adapters.targets import implementation_of, offered
 from bayesref.grading.implementation import Implementation
-from bayesref.grading.kept import Kept
 from bayesref.grading.report import Report
 from bayesref.grading.run import check, grade_answered
 from bayesref.grading.settings import Settings
-from bayesref.grading.targets import implementation_of, offered
 from bayesref.reports.check_words import explanation
 
 if TYPE_CHECKING:

@@ -13,10 +13,10 @@ import sound_code
 from planted_faults import FAULTS, InProcess, true
 
 from bayesref import catalogue
-from bayesref.grading.blocks import Job, grade_block
-from bayesref.grading.cases import blocks
+from bayesref.grading.questions.source import blocks
 from bayesref.grading.run import check
 from bayesref.grading.settings import Settings
+from bayesref.grading.workers.block import Job, grade_block
 
 
 def cases_until_caught(fault, seed):

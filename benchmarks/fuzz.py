@@ -25,7 +25,7 @@ import numpy as np
 from bayesref import BayesrefError, evaluate, server
 from bayesref.files.draws import read_draws
 from bayesref.grading.answers import read_answer
-from bayesref.grading.values import read_values
+from bayesref.grading.vectors.answer_files import read_values
 from bayesref.numerics.exact import exact
 from bayesref.posterior import expressions, load_model
 

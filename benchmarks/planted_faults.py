@@ -14,7 +14,7 @@ import numpy as np
 from bayesref import catalogue
 from bayesref.grading.answers import leaves, shaped_like
 from bayesref.grading.implementation import Implementation, Reply, Session
-from bayesref.grading.truth import truth_at
+from bayesref.grading.judging.truth import truth_at
 
 
 class Fault(NamedTuple):

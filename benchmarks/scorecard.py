@@ -23,12 +23,12 @@ from scorecard_conventions import CONVENTIONS
 from scorecard_page import CASES, EXTREME_CASES, TIMEOUT, Graded, distinct_faults, page
 
 from bayesref.files.atomic import replacing
+from bayesref.grading.adapters.kept_running import Kept
 from bayesref.grading.adapters.program import Program
 from bayesref.grading.adapters.starters import adapter_text
+from bayesref.grading.adapters.targets import implementation_of
 from bayesref.grading.implementation import Implementation
-from bayesref.grading.kept import Kept
 from bayesref.grading.run import check
-from bayesref.grading.targets import implementation_of
 
 ROOT = Path(__file__).parents[1]
 ADAPTERS = ROOT / "examples" / "adapters"

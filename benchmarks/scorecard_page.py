@@ -7,8 +7,8 @@ from typing import NamedTuple
 from scorecard_confirm import HANG_SECONDS
 
 from bayesref.grading.answers import leaves
-from bayesref.grading.arguments import as_words
 from bayesref.grading.diagnosis import MISTAKES
+from bayesref.grading.judging.arguments import as_words
 from bayesref.grading.report import Failure, Report
 
 CASES = 300

@@ -25,13 +25,13 @@ from bayesref.cli.check_options import add_scope, settings_from
 from bayesref.errors import InvalidError
 from bayesref.files.atomic import replacing
 from bayesref.grading.adapters.program import START_SECONDS, Program
-from bayesref.grading.config import COMMAND_LINE_KEYS, find_config
+from bayesref.grading.adapters.targets import implementation_of
 from bayesref.grading.implementation import Implementation
-from bayesref.grading.options import AUTOMATIC
 from bayesref.grading.report import Report
 from bayesref.grading.run import check, grade_answered
 from bayesref.grading.settings import DEFAULT_TIMEOUT, Settings
-from bayesref.grading.targets import implementation_of
+from bayesref.grading.settings.options import AUTOMATIC
+from bayesref.grading.settings.pyproject import COMMAND_LINE_KEYS, find_config
 from bayesref.reports.check import show
 from bayesref.reports.terminal import console
 from bayesref.reports.verify_progress import progress_on_stderr
@@ -101,7 +101,7 @@ def _implementation(options: argparse.Namespace, settings: Settings) -> Implemen
 def _grade(options: argparse.Namespace, settings: Settings) -> tuple[Report, Any]:
     """The report, and where a baseline can ask its own cases again."""
     if options.values is not None:
-        from bayesref.grading.values import read_values
+        from bayesref.grading.vectors.answer_files import read_values
 
         rows, words = partial(read_values, options.values), ("--values", options.values)
         return grade_answered(rows(), settings, name=options.values, words=words), rows

@@ -5,8 +5,8 @@ from typing import Any
 
 from bayesref.catalogue.tiers import TIERS
 from bayesref.cli.options import named_values
-from bayesref.grading.options import PER_QUANTITY, PER_RUN
 from bayesref.grading.settings import DEFAULT_CASES, Settings
+from bayesref.grading.settings.options import PER_QUANTITY, PER_RUN
 
 
 def add_scope(parser: argparse.ArgumentParser, cases: int = DEFAULT_CASES) -> None:

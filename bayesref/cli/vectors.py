@@ -21,15 +21,15 @@ from bayesref.cli import status
 from bayesref.cli.check_options import add_scope, settings_from
 from bayesref.errors import InvalidError, UndecidedError
 from bayesref.files.atomic import replacing
-from bayesref.grading import vectors
 from bayesref.grading.diagnosis import MISTAKES
 from bayesref.grading.settings import Settings
-from bayesref.grading.vectors_format import FORMAT, schema
+from bayesref.grading.vectors import writing
+from bayesref.grading.vectors.schema import FORMAT, schema
 from bayesref.reports.verify_progress import progress_on_stderr
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_scope(parser, vectors.DEFAULT_CASES)
+    add_scope(parser, writing.DEFAULT_CASES)
     add = parser.add_argument
     add("-o", "--output", type=Path, metavar="FILE", help="in place of standard output")
     add("--format", choices=("jsonl", "csv"), help="default: csv for FILE.csv, and else jsonl")
@@ -38,11 +38,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _found(
     quantities: list[Quantity], settings: Settings, counts: Counter[str]
-) -> Iterator[vectors.Vector]:
+) -> Iterator[writing.Vector]:
     with progress_on_stderr("vectors") as progress:
         for done, quantity in enumerate(quantities):
             progress(done, len(quantities))
-            for vector in vectors.vectors(quantity, settings, counts):
+            for vector in writing.vectors(quantity, settings, counts):
                 counts["written"] += 1
                 yield vector
     if not counts["written"]:
@@ -50,7 +50,7 @@ def _found(
 
 
 def _left_out(counts: Counter[str]) -> str:
-    parts = [f"{counts[key]:,} {words}" for key, words in vectors.LEFT_OUT.items() if counts[key]]
+    parts = [f"{counts[key]:,} {words}" for key, words in writing.LEFT_OUT.items() if counts[key]]
     return f"; cases left out: {', '.join(parts)}" if parts else ""
 
 
@@ -70,9 +70,9 @@ def run(options: argparse.Namespace) -> int:
         return status.PASS
     with replacing(path) if path else nullcontext(sys.stdout) as stream:
         if is_csv:
-            vectors.write_csv(stream, found, quantities)
+            writing.write_csv(stream, found, quantities)
         else:
-            vectors.write_json_lines(stream, found)
+            writing.write_json_lines(stream, found)
     print(f"vectors written: {counts['written']:,}{_left_out(counts)}", file=sys.stderr)
     if options.json:
         written = counts.pop("written")

@@ -10,14 +10,14 @@ from typing import Any, Final, NamedTuple
 from bayesref import catalogue, laws
 from bayesref.errors import BayesrefError
 from bayesref.grading.answers import WrongForm, aligned, shaped_like
-from bayesref.grading.arguments import canonical
-from bayesref.grading.asker import Asker
-from bayesref.grading.blocks import Job
-from bayesref.grading.case import Case
-from bayesref.grading.cases import CaseSource
 from bayesref.grading.implementation import Reply
+from bayesref.grading.judging.arguments import canonical
+from bayesref.grading.judging.case import Case
+from bayesref.grading.questions.source import CaseSource
 from bayesref.grading.settings import Scope
-from bayesref.grading.tally import Record
+from bayesref.grading.workers.follow_up import Asker
+from bayesref.grading.workers.job import Job
+from bayesref.grading.workers.tally import Record
 
 EXAMPLES: Final = 3
 """For each law and subject. The cases do the searching; the laws are a second route."""

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple
 
 from bayesref.catalogue.result import one_line
 from bayesref.grading.answers import for_json, leaves, shaped_like
-from bayesref.grading.arguments import as_words
 from bayesref.grading.implementation import Arguments
+from bayesref.grading.judging.arguments import as_words
 from bayesref.version import __version__
 
 if TYPE_CHECKING:

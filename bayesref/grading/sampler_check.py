@@ -6,12 +6,12 @@ from typing import Any, Final
 from bayesref import catalogue
 from bayesref.catalogue import Quantity
 from bayesref.errors import BayesrefError
-from bayesref.grading.blocks import Job
-from bayesref.grading.cases import CaseSource, input_rows
+from bayesref.grading.failures.replay import replay_line
 from bayesref.grading.implementation import MOST_MISHAPS, Arguments
-from bayesref.grading.replay import replay_line
+from bayesref.grading.questions.source import CaseSource, input_rows
 from bayesref.grading.report import Failure, QuantityReport, TierReport
 from bayesref.grading.settings import Scope
+from bayesref.grading.workers.job import Job
 
 _SECONDS_FOR_DRAWS: Final = 120.0
 """The default time-out, since one request may run whole chains."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from bayesref.grading.arguments import as_words
+from bayesref.grading.judging.arguments import as_words
 from bayesref.grading.report import NOT_GRADED, QuantityReport, TierReport
 
 

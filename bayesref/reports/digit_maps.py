@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Final, NamedTuple
 
+from bayesref.grading.judging.tails import sample_tail
 from bayesref.grading.report import QuantityReport, Sample
-from bayesref.grading.report_tails import sample_tail
 
 WIDTH: Final = 264
 HEIGHT: Final = 156

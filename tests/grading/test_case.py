@@ -9,9 +9,9 @@ import pytest
 
 from bayesref import catalogue
 from bayesref.grading.answers import read_answer
-from bayesref.grading.case import Case, canonical
-from bayesref.grading.cases import cases
 from bayesref.grading.implementation import Convention, Reply
+from bayesref.grading.judging.case import Case, canonical
+from bayesref.grading.questions.source import cases
 from bayesref.grading.settings import Settings
 from bayesref.grading.verdict import Accuracy
 

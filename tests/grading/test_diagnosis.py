@@ -5,8 +5,8 @@ import math
 import pytest
 
 from bayesref import catalogue
-from bayesref.grading.case import Case
 from bayesref.grading.diagnosis import MISTAKES, exposed
+from bayesref.grading.judging.case import Case
 from bayesref.grading.run import check, grade_answered
 from benchmarks.planted_faults import FAULTS, InProcess, true
 

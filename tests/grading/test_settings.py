@@ -6,7 +6,7 @@ import pytest
 from bayesref import InvalidError, catalogue
 from bayesref.catalogue.membership import is_in_tier
 from bayesref.catalogue.tiers import TIERS
-from bayesref.grading.cases import cases
+from bayesref.grading.questions.source import cases
 from bayesref.grading.settings import Settings
 
 

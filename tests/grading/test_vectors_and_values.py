@@ -13,11 +13,11 @@ from bayesref import catalogue
 from bayesref.cli import main
 from bayesref.errors import InvalidError
 from bayesref.grading.answers import read_answer
-from bayesref.grading.arguments import canonical
-from bayesref.grading.case import Case
 from bayesref.grading.implementation import Reply
+from bayesref.grading.judging.arguments import canonical
+from bayesref.grading.judging.case import Case
 from bayesref.grading.run import grade_answered
-from bayesref.grading.values import read_values
+from bayesref.grading.vectors.answer_files import read_values
 
 CONSUMER = Path(__file__).parents[2] / "examples" / "vectors_consumer.mjs"
 OF_EVERY_FORM = [

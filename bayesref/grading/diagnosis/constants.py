@@ -8,9 +8,9 @@ from typing import Any, Final
 
 from bayesref import catalogue
 from bayesref.catalogue import Quantity
-from bayesref.grading.case import Case, is_log_density
 from bayesref.grading.diagnosis.mistake import Variant, mistake
-from bayesref.grading.truth import truth_at
+from bayesref.grading.judging.case import Case, is_log_density
+from bayesref.grading.judging.truth import truth_at
 
 LOG_ROOT_TWO_PI: Final = log(2 * math.pi) / 2
 

@@ -6,10 +6,10 @@ from typing import Any, Final
 
 from bayesref import catalogue
 from bayesref.catalogue import Quantity
-from bayesref.grading.case import Case
 from bayesref.grading.diagnosis.constants import LOG_ROOT_TWO_PI, log_beta, times_exp
 from bayesref.grading.diagnosis.mistake import Variant, instead, mistake
-from bayesref.grading.truth import sibling, truth_at
+from bayesref.grading.judging.case import Case
+from bayesref.grading.judging.truth import sibling, truth_at
 
 _ERRATA: Final[list[tuple[tuple[str, ...], Variant]]] = []
 

@@ -10,11 +10,11 @@ from typing import Any, Final, NamedTuple
 
 from bayesref.errors import BayesrefError
 from bayesref.grading.answers import leaves
-from bayesref.grading.arguments import significant_digits
-from bayesref.grading.case import Case, Judgement
 from bayesref.grading.diagnosis.mistake import Variant, variants_of
 from bayesref.grading.implementation import Reply
-from bayesref.grading.truth import is_costly
+from bayesref.grading.judging.arguments import significant_digits
+from bayesref.grading.judging.case import Case, Judgement
+from bayesref.grading.judging.truth import is_costly
 
 _LOOSEST_MATCH: Final = 1e-6
 _SHARP_DIGITS: Final = 8

@@ -10,7 +10,6 @@ from bayesref import catalogue
 from bayesref.catalogue import Quantity
 from bayesref.catalogue.membership import CHANCE_ROLES, COUNT_ROLES
 from bayesref.catalogue.points import is_discrete
-from bayesref.grading.case import Case
 from bayesref.grading.diagnosis.mistake import (
     Variant,
     asking,
@@ -20,7 +19,8 @@ from bayesref.grading.diagnosis.mistake import (
     mistake,
     names_of,
 )
-from bayesref.grading.truth import is_costly, sibling
+from bayesref.grading.judging.case import Case
+from bayesref.grading.judging.truth import is_costly, sibling
 
 _OPPOSITES: Final = {
     "cdf": "sf",

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from bayesref.catalogue import Quantity
 from bayesref.errors import BayesrefError
 from bayesref.grading.answers import leaves, shaped_like
-from bayesref.grading.arguments import with_whole_points
-from bayesref.grading.case import Case
 from bayesref.grading.implementation import Arguments
+from bayesref.grading.judging.arguments import with_whole_points
+from bayesref.grading.judging.case import Case
 
 
 class Variant(NamedTuple):

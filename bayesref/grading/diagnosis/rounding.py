@@ -8,9 +8,9 @@ from typing import Any, Final
 from bayesref.catalogue import Quantity
 from bayesref.catalogue.points import is_discrete
 from bayesref.grading.answers import WrongForm, aligned, leaves
-from bayesref.grading.arguments import significant_digits
-from bayesref.grading.case import Case
 from bayesref.grading.diagnosis.mistake import Variant, changing, each, instead, mistake, names_of
+from bayesref.grading.judging.arguments import significant_digits
+from bayesref.grading.judging.case import Case
 
 _GRAIN: Final = 2.0**-53
 """The spacing of the doubles just below 1."""

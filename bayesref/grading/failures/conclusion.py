@@ -1,0 +1,194 @@
+"""From one quantity's tally to its failures: regrade, group, shrink and put into words."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
+from typing import Final
+
+from bayesref import catalogue
+from bayesref.catalogue import Quantity
+from bayesref.catalogue.tiers import TIERS
+from bayesref.errors import BayesrefError
+from bayesref.grading.answers import aligned, leaves, shaped_like
+from bayesref.grading.diagnosis import Answered
+from bayesref.grading.failures.grouping import Group, group
+from bayesref.grading.failures.replay import replay_line
+from bayesref.grading.failures.shrink import length, shrink
+from bayesref.grading.implementation import Arguments
+from bayesref.grading.judging.case import GIVEN, Case, Judgement
+from bayesref.grading.judging.truth import is_costly
+from bayesref.grading.questions.source import CaseSource
+from bayesref.grading.report import Failure
+from bayesref.grading.settings import Scope
+from bayesref.grading.workers.follow_up import Asker
+from bayesref.grading.workers.job import Job
+from bayesref.grading.workers.tally import GROSS_ERROR, Record, Tally
+
+MOST_FAILURES: Final = 12
+"""For one quantity."""
+
+_REPEATS: Final = 64
+_ROOM_FOR_A_MEAN: Final = _REPEATS**-0.5 + 0.04
+"""Of one answer's room. The spare is for the small bias that a right estimate may have."""
+_BROADLY_WRONG: Final = 0.1
+_MOST_COSTLY_EXAMINED: Final = 4
+_TIER_ORDER: Final = [GIVEN, *TIERS]
+
+
+class Conclusion:
+    """Without an `asker`, failures are diagnosed as they stand."""
+
+    def __init__(
+        self, quantity: Quantity, scope: Scope, words: Sequence[str], asker: Asker | None = None
+    ) -> None:
+        self._quantity = quantity
+        self._scope = scope
+        self._words = words
+        self._asker = asker
+        self._source = CaseSource(quantity, scope, seed=0)
+
+    def _answered(self, records: Sequence[Record]) -> list[Answered]:
+        most = _MOST_COSTLY_EXAMINED if is_costly(self._quantity) else None
+        accuracy = self._scope.accuracy
+        return [Answered(r.case(self._quantity, accuracy), r.judgement) for r in records[:most]]
+
+    def failures(self, tally: Tally) -> list[Failure]:
+        records = sorted(tally.failed(), key=lambda record: _TIER_ORDER.index(record.tier))
+        if not records:
+            return []
+        groups = group(self._answered(records), self._answered(tally.passes), self._asker)
+        ordinary = tally.tiers.get("ordinary")
+        counts = ordinary.outcomes if ordinary else None
+        is_broad = bool(counts and counts["fail"] > _BROADLY_WRONG * counts.total())
+        failures: dict[str, Failure] = {}
+        for failure in (f for one in groups[:MOST_FAILURES] for f in self._of_group(one, is_broad)):
+            # Two groups that shrink to one input were of one cause.
+            same = failures.get(failure.replay)
+            merged = replace(same, count=same.count + failure.count) if same else failure
+            failures[failure.replay] = merged
+        return list(failures.values())
+
+    def _of_group(self, one: Group, is_broad: bool) -> Iterator[Failure]:
+        """Its simplest failure. Known cases are also listed, unless nearly anything would fail."""
+        known = [m for m in one.members if m.case.source == "known" and not is_broad]
+        others = [m for m in one.members if not any(m is case for case in known)]
+        for alike in _parts(one, others):
+            first = min(alike, key=_preference)
+            yield self._failure(one, self._shrunk(one, first), len(alike))
+        yield from (self._failure(one, answered, 1) for answered in known)
+
+    def _shrunk(self, one: Group, first: Answered) -> Answered:
+        is_stuck = first.judgement.symptom in ("timeout", "adapter") or first.case.tier == GIVEN
+        if self._asker is None or is_stuck:
+            return first
+        return shrink(self._source, self._asker, first, partial(one.admits, first))
+
+    def _failure(self, one: Group, shown: Answered, count: int) -> Failure:
+        return self.failure(shown, one.cause, one.describe(shown) + _provenance(shown.case), count)
+
+    def failure(self, shown: Answered, cause: str, diagnosis: str, count: int = 1) -> Failure:
+        case, judgement = shown
+        expected, accepted = case.truth, None
+        with suppress(BayesrefError):
+            expected = case.expected()
+            if not is_costly(case.quantity):
+                accepted = case.accepted()
+        replay = replay_line(self._words, case.quantity, case.args, self._scope)
+        digits = round(judgement.digits, 1)
+        return Failure(
+            case.args,
+            judgement.got,
+            expected,
+            diagnosis,
+            cause,
+            case.tier,
+            replay,
+            count,
+            digits,
+            accepted,
+            case.source,
+        )
+
+
+def _preference(answered: Answered) -> tuple[int, ...]:
+    """The easiest tier, the plainest error, and then the shortest input."""
+    case, judgement = answered
+    size = sum(length(value)[0] for value in case.args.values())
+    digits = int(judgement.digits) if judgement.error <= GROSS_ERROR else 0
+    return _TIER_ORDER.index(case.tier), digits, size
+
+
+def _parts(one: Group, members: list[Answered]) -> list[list[Answered]]:
+    """Unexplained gross errors stand apart, if slight ones in an easier tier would hide them."""
+    gross = [member for member in members if member.judgement.error > GROSS_ERROR]
+    slight = [member for member in members if member.judgement.error <= GROSS_ERROR]
+    if gross and not one.finding and min(members, key=_preference).judgement.error <= GROSS_ERROR:
+        return [slight, gross]
+    return [members] if members else []
+
+
+def _provenance(case: Case) -> str:
+    if case.source == "law":
+        return f" (it breaks the law {case.kind})"
+    if case.source == "earlier":
+        return " (it failed in an earlier run too)"
+    return f" (at {case.kind})" if case.source == GIVEN and case.kind else ""
+
+
+def _biased(case: Case, asker: Asker) -> Answered | None:
+    """The mean of many fresh answers, if it is further from the truth than chance allows."""
+    replies = asker.replies([case] * 3)
+    if len({repr(reply.value) for reply in replies}) < 2:
+        return None  # With a fixed seed there is nothing to average.
+    judged = asker.judgements([case] * _REPEATS)
+    if len(judged) < _REPEATS or any(judgement.outcome != "pass" for judgement in judged):
+        return next((Answered(case, j) for j in judged if j.outcome == "fail"), None)
+    answers = [tuple(aligned(judgement.got, case.truth)) for judgement in judged]
+    if len(set(answers)) < _REPEATS / 2:
+        return None
+    mean = shaped_like(case.truth, map(fmean, zip(*answers, strict=True)))
+    if case.strain(mean) <= _ROOM_FOR_A_MEAN:
+        return None
+    pairs = zip(leaves(mean), leaves(case.truth), strict=True)
+    rtol, atol, _ = case.accuracy
+    spans = zip(pairs, case.simulated or (), strict=True)
+    if all(
+        abs(x - t) <= _ROOM_FOR_A_MEAN * (high - low) / 2 + rtol * abs(t) + atol + abs(t) * 1e-14
+        for (x, t), (low, high) in spans
+    ):
+        return None
+    error = case.judge(replies[0]._replace(value=mean)).error
+    return Answered(case, Judgement("fail", error, mean, "biased"))
+
+
+def conclude(
+    job: Job, name: str, scope: Scope, tally: Tally, earlier: Sequence[Arguments]
+) -> tuple[list[Failure], list[Record]]:
+    """A quantity's failures, and the records of those that its tally does not yet count."""
+    quantity = catalogue.find(name)
+    with job.session() as session:
+        asker = Asker(job, session, scope.timeout)
+        has_hung = any(r.judgement.symptom in ("timeout", "adapter") for r in tally.failed())
+        conclusion = Conclusion(
+            quantity, scope, job.implementation.words, None if has_hung else asker
+        )
+        if failures := conclusion.failures(tally):
+            return failures, []
+        # Earlier failures are asked only now, so that they never change a report that has its own.
+        source, later = CaseSource(quantity, scope, job.seed), Tally(passes=tally.passes)
+        cases = [case for args in earlier if (case := source.within_scope(args, "earlier"))]
+        for case, judgement in zip(cases, asker.judgements(cases), strict=False):
+            if judgement.outcome == "fail":
+                later.add_failure(Record.of(case, judgement))
+        if later.failures:
+            return conclusion.failures(later), later.failed()
+        for _, record in tally.suspects:
+            if biased := _biased(record.case(quantity, scope.accuracy), asker):
+                text = (
+                    f"biased: the mean of {_REPEATS} fresh answers is further from the truth than"
+                    f" chance allows in {scope.accuracy.monte_carlo:,} draws each"
+                )
+                return [conclusion.failure(biased, "biased", text)], [Record.of(*biased)]
+    return [], []

@@ -1,0 +1,192 @@
+"""Sorting one quantity's failures by cause, and putting each cause into words."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+from bayesref.catalogue.membership import BOUND_ROLES
+from bayesref.errors import BayesrefError, quoted
+from bayesref.grading.answers import leaves, shaped_like
+from bayesref.grading.diagnosis import Answered, Finding, diagnose
+from bayesref.grading.judging.arguments import as_words, significant_digits
+from bayesref.grading.judging.case import Case
+from bayesref.grading.judging.truth import is_costly
+from bayesref.grading.workers.follow_up import Asker
+from bayesref.grading.workers.tally import GROSS_ERROR
+
+_PAST_ALL_DIGITS: Final = 1e3
+_NUDGE: Final = 1e-7
+_ROUND_DIGITS: Final = 4
+_MOST_VALUES_SHOWN: Final = 4
+_WITHOUT_A_VALUE: Final = {
+    "error": "an error: {}",
+    "crash": "a crash: {}",
+    "timeout": "a time-out: {}",
+    "adapter": "the adapter's fault: {}",
+    "null": "the adapter's fault: the answer holds null; send Infinity and NaN as strings",
+    "nan": "the answer is NaN",
+    "infinite": "the answer is infinite, and should not be",
+}
+
+
+@dataclass
+class Group:
+    finding: Finding | None
+    symptom: str
+    exact: tuple[str, ...]
+    """The arguments whose exact value the fault needs."""
+    other_findings: Sequence[Finding]
+    members: list[Answered] = field(default_factory=list)
+
+    @property
+    def cause(self) -> str:
+        return self.finding.name if self.finding else self.symptom
+
+    def admits(self, first: Answered, simpler: Answered) -> bool:
+        """Whether a simpler failure can stand for the first: as plain, and of the same cause."""
+        if simpler.judgement.error < min(first.judgement.error / 4, GROSS_ERROR):
+            return False
+        if self.finding:
+            return self.finding.explains(simpler)
+        is_other = any(finding.explains(simpler) for finding in self.other_findings)
+        return simpler.judgement.symptom == self.symptom and not is_other
+
+    def describe(self, shown: Answered) -> str:
+        if self.finding:
+            return self.finding.variant.text
+        words = _WITHOUT_A_VALUE.get(self.symptom, "").format(shown.judgement.note)
+        return (words or self._describe_value(shown)) + self._describe_place(shown.case)
+
+    def _describe_value(self, shown: Answered) -> str:
+        case, judgement = shown
+        if self.symptom == "form":
+            form = shaped_like(case.truth, iter(lambda: "…", None))
+            return f"the answer should have the form {quoted(form, 80)}".replace("'…'", "…")
+        if pattern := _pattern(self.members, case.floor):
+            return pattern
+        if math.isinf(judgement.error):
+            return "the answer is finite, and should not be"
+        size = f"the relative error is {judgement.error:.1e}"
+        if type(case.truth) is int or case.truth == 0:
+            size = f"the answer is off by {leaves(judgement.got)[0] - case.truth:+.3g}"
+        elif judgement.error > _PAST_ALL_DIGITS:
+            size = "no digit is right"
+        elif judgement.got == 0:
+            size = "the answer is 0"
+        if case.is_simulated:
+            return f"{size}, more than chance allows in {case.accuracy.monte_carlo:,} draws"
+        return f"{size}, and none of the usual mistakes explains it"
+
+    def _describe_place(self, shown: Case) -> str:
+        args = shown.args
+        if not self.exact:
+            return ""
+        if _are_twins(self):
+            return f"; it is right nearby, and wrong where {' = '.join(self.exact)}"
+        places = []
+        for name in self.exact:
+            values = dict.fromkeys([args[name], *(case.args[name] for case, _ in self.members)])
+            words = [as_words(value) for value in values]
+            more = ", …" * (len(words) > _MOST_VALUES_SHOWN)
+            places.append(f"{name} = {', '.join(words[:_MOST_VALUES_SHOWN])}{more}")
+        return f"; it is right nearby, and wrong at exactly {' and '.join(places)}"
+
+
+def _pattern(members: Sequence[Answered], floor: float) -> str:
+    """Words for answers that are all off by one factor, or by one amount."""
+    pairs = {
+        (j.got, c.truth) for c, j in members if type(j.got) is float and type(c.truth) is float
+    }
+    pairs = {pair for pair in pairs if all(1e-300 < abs(x) < math.inf for x in pair)}
+    if len(pairs) < 3:
+        return ""
+    ratios, gaps = [got / truth for got, truth in pairs], [got - truth for got, truth in pairs]
+    if max(ratios) - min(ratios) < 1e-3 * abs(ratios[0] - 1) * min(1, abs(ratios[0])):
+        hint = ", as if a constant were dropped" * (abs(min(ratios) - 1) > 1e-3)
+        return f"each wrong answer is {min(ratios):.10g} times the truth{hint}"
+    if max(gaps) - min(gaps) < 1e-3 * abs(gaps[0]):
+        hint = ", as if a constant were dropped" * bool(floor and abs(min(gaps)) > 1e-3)
+        return f"each wrong answer is the truth {min(gaps):+.4g}{hint}"
+    return ""
+
+
+def _neighbours(case: Case, name: str) -> list[Case]:
+    value = case.args[name]
+    is_count = type(value) is int
+    step = 1 if is_count else _NUDGE * min(abs(value), abs(1 - value) or 1) or _NUDGE**2
+    cases = []
+    for moved in (value - step, value + step):
+        try:
+            cases.append(Case(case.quantity, case.args | {name: moved}, case.accuracy))
+        except BayesrefError:
+            continue
+    return cases
+
+
+def _is_special(case: Case, name: str) -> bool:
+    value = case.args[name]
+    role = next(a.kind.role for a in case.quantity.arguments if a.name == name)
+    if value == 0 and role in ("location", *BOUND_ROLES):
+        return False  # A tiny answer is no longer tiny beside a nudged zero.
+    if type(value) is int:
+        return significant_digits(value) <= 2 and type(leaves(case.truth)[0]) is float
+    if type(value) is not float or math.isinf(value):
+        return False
+    has_twin = list(case.args.values()).count(value) > 1
+    return has_twin or significant_digits(value) <= _ROUND_DIGITS
+
+
+def _exact_arguments(answered: Answered, asker: Asker) -> tuple[str, ...]:
+    """The round arguments on both sides of which the answer is right, and by a wide margin."""
+    case, judgement = answered
+    if judgement.symptom in ("crash", "timeout", "adapter", "form") or is_costly(case.quantity):
+        return ()
+    margin = math.inf if case.is_simulated else judgement.error / 1000
+    if case.is_simulated and 0 < case.strain(judgement.got) < 3:
+        return ()
+    exact = []
+    for name in filter(lambda name: _is_special(case, name), case.args):
+        near = _neighbours(case, name)
+        replies = zip(near, asker.replies(near), strict=False)
+        judged = [asker.judge(*pair, hasty=True) for pair in replies]
+        if judged and all(j.outcome == "pass" and j.error <= margin for j in judged):
+            exact.append(name)
+    return tuple(exact)
+
+
+def _error_kind(note: str) -> str:
+    """An error's message without its particulars."""
+    return re.sub(r"[-+]?[\d.]+(e[-+]?\d+)?", "", note)[:30]
+
+
+def group(
+    failures: Sequence[Answered], passes: Sequence[Answered], asker: Asker | None
+) -> list[Group]:
+    findings = diagnose(failures, passes)
+    named = [finding for finding in dict.fromkeys(findings) if finding]
+    groups: dict[tuple[Any, ...], Group] = {}
+    for answered, finding in zip(failures, findings, strict=True):
+        symptom, note = answered.judgement.symptom, answered.judgement.note
+        exact = _exact_arguments(answered, asker) if asker and not finding else ()
+        key = (finding,) if finding else (symptom, _error_kind(note) * (symptom == "error"), exact)
+        groups.setdefault(key, Group(finding, symptom, exact, named)).members.append(answered)
+    for key, one in list(groups.items()):
+        general = groups.get((*key[:2], ()))
+        if one.exact and general and not _is_repeated(one):
+            general.members += groups.pop(key).members
+    return list(groups.values())
+
+
+def _are_twins(one: Group) -> bool:
+    """Whether it needs two arguments to be equal, whatever their value."""
+    places = {tuple(case.args[name] for name in one.exact) for case, _ in one.members}
+    return len(one.exact) == 2 and len(places) > 1 and all(a == b for a, b in places)
+
+
+def _is_repeated(one: Group) -> bool:
+    """Whether exact values recur. Rounding errors come and go, and so mimic one now and then."""
+    places = [tuple(case.args[name] for name in one.exact) for case, _ in one.members]
+    is_known = any(case.source == "known" for case, _ in one.members)
+    return is_known or len(set(places)) < len(places) or _are_twins(one)

@@ -1,0 +1,205 @@
+"""How far from the truth an answer may lie when it comes from so many independent draws.
+
+Each span is a Bernstein bound, about six standard errors wide on each side, and wider where few
+draws fall. These are estimates that set a tolerance: none of them is a reference value.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, Final
+
+from bayesref.catalogue import Quantity
+from bayesref.catalogue.draw import subject_of
+from bayesref.catalogue.points import ends_of, is_discrete
+from bayesref.catalogue.rivals import swapped
+from bayesref.grading.answers import leaves
+from bayesref.grading.implementation import Arguments
+from bayesref.grading.judging.truth import as_doubles, sibling, truth_at
+from bayesref.grading.verdict import Span, hull
+from bayesref.numerics.certify import certify
+from bayesref.numerics.exact import exact
+
+BITS: Final = 24
+
+_LOG_ODDS: Final = 18.0
+"""A right answer leaves its span at most 2·exp(−18) of the time: 3 in 100 million."""
+
+_PROBABILITIES: Final = ("cdf", "sf", "prob_greater", "difference_cdf", "lift_cdf")
+_INTERVALS: Final = ("eti", "difference_eti", "lift_eti")
+_QUANTILES: Final = ("quantile", "isf", "median")
+_AVERAGES: Final = ("mean", "variance", "sd", "expected_squared_loss", "expected_absolute_loss")
+_GRID_STEP: Final = 0.5
+
+
+def can_be_simulated(quantity: Quantity) -> bool:
+    operation, formulas = quantity.operation, quantity.subject.formulas
+    if operation in (*_PROBABILITIES, *_INTERVALS, "expected_loss", "posterior_mean"):
+        return True
+    if operation == "pdf":
+        return is_discrete(formulas)
+    return operation in (*_QUANTILES, *_AVERAGES, "hdr") and hasattr(formulas, "tails")
+
+
+def _bernstein(variance: float, scale: float, draws: int) -> float:
+    floor = scale * _LOG_ODDS / draws
+    return floor + math.sqrt(floor * floor + 2 * variance * _LOG_ODDS / draws)
+
+
+def share_error(share: float, draws: int) -> float:
+    """How far the share of draws that fall in a set may lie from the set's probability."""
+    return _bernstein(share * (1 - share), 1 / 3, draws)
+
+
+def _at(distribution: Any, lower: float, upper: float) -> float:
+    tail: Any = exact(max(min(lower, upper), 0.0))
+    tails = (tail, 1 - tail) if lower < upper else (1 - tail, tail)
+    return float(as_doubles(certify(lambda: distribution.invert(*tails), 54)))
+
+
+def _quantile(distribution: Any, lower: float, upper: float, draws: int) -> Span:
+    shift = share_error(min(lower, upper), draws) + 1 / draws
+    return hull([_at(distribution, lower + step, upper - step) for step in (-shift, shift)])
+
+
+def _interval(quantity: Quantity, args: Arguments, draws: int) -> list[Span]:
+    mass = float(exact(args["mass"]))
+    shift = 2 * (share_error((1 - mass) / 2, draws) + 1 / draws)
+    outer, inner = (
+        truth_at(quantity, args | {"mass": min(abs(moved), 1.0) or 1e-300}, BITS)
+        for moved in (mass + shift, mass - shift)
+    )
+    inner = inner if mass > shift else inner[::-1]
+    return [hull(ends) for ends in zip(outer, inner, strict=True)]
+
+
+def interval_strain(quantity: Quantity, args: Arguments, ends: list[float], draws: int) -> float:
+    """How much of their room the ends of a comparison's interval use, by the tail at each.
+
+    Two tails cost far less than the two further intervals that bound the span.
+    """
+    if not all(map(math.isfinite, ends)):
+        return math.inf
+    tail_at = getattr(subject_of(quantity, args), quantity.operation.replace("eti", "tail"))
+    tail = (1 - float(exact(args["mass"]))) / 2
+    lower, upper = map(exact, ends)
+    tails = certify(lambda: [tail_at(lower, upper=False), tail_at(upper, upper=True)], 16)
+    worst: float = max(abs(found - tail) for found in as_doubles(tails))
+    return worst / (share_error(tail, draws) + 1 / draws)
+
+
+def _average_error(distribution: Any, term: Callable[[float], float], draws: int) -> float:
+    """The error of the average of `term`, from its spread over an even grid in the log-odds."""
+    steps = math.ceil((_LOG_ODDS + math.log(draws)) / _GRID_STEP)
+    odds = [math.exp(i * _GRID_STEP) for i in range(-steps, steps + 1)]
+    terms = [term(_at(distribution, r / (1 + r), 1 / (1 + r))) for r in odds]
+    weights = [_GRID_STEP * r / (1 + r) ** 2 for r in odds]
+    terms = [value - terms[steps] for value in terms]
+    mean = sum(w * value for w, value in zip(weights, terms, strict=True))
+    variance = sum(w * (v - mean) * (v - mean) for w, v in zip(weights, terms, strict=True))
+    # A grid can miss a discrete distribution's variance by up to a step's worth.
+    spare = math.exp(_GRID_STEP / 2) if is_discrete(distribution) else 1.0
+    error = _bernstein(spare * variance, max(map(abs, terms)) / 3, draws)
+    return math.inf if math.isnan(error) else error
+
+
+def _average(quantity: Quantity, args: Arguments, truth: float, draws: int) -> Span:
+    operation, distribution = quantity.operation, subject_of(quantity, args)
+    if operation == "posterior_mean":
+        distribution = distribution.posterior_distribution()
+    if math.isinf(truth):
+        return Span(-math.inf, math.inf)
+    if operation in ("variance", "sd"):
+        mean = as_doubles(certify(distribution.mean, 54))
+        variance = truth * truth if operation == "sd" else truth
+        error = _average_error(distribution, lambda x: (x - mean) * (x - mean), draws)
+        error += 2 * _LOG_ODDS * variance / draws  # The mean is estimated too.
+        ends = max(variance - error, 0), variance + error
+        return Span(*map(math.sqrt, ends)) if operation == "sd" else Span(*ends)
+    centre = float(exact(args.get("estimate", 0)))
+    term: Callable[[float], float] = {
+        "expected_squared_loss": lambda x: (x - centre) * (x - centre),
+        "expected_absolute_loss": lambda x: abs(x - centre),
+    }.get(operation, float)
+    error = _average_error(distribution, term, draws)
+    return Span(truth - error, truth + error)
+
+
+def _expected_loss(quantity: Quantity, args: Arguments, loss: float, draws: int) -> Span:
+    comparison = subject_of(quantity, args)
+    arms = comparison.first, comparison.second
+    mean, spread, other_spread = as_doubles(
+        certify(lambda: [arms[0].mean(), arms[0].variance(), arms[1].variance()], 20)
+    )
+    chance = truth_at(sibling(quantity, "prob_greater") or quantity, swapped(args), BITS)
+    # The loss varies less than the difference does. If that is log-concave, a loss that occurs
+    # also varies no more than an exponential of its mean.
+    variance = spread + other_spread
+    size = loss / chance if chance > 1e-300 else 0.0
+    shapes = (args[a.name] for a in quantity.arguments if a.kind.role == "shape")
+    if all(exact(shape) >= 1 for shape in shapes):
+        variance = min(variance, max(2 * size - loss, 0) * loss)
+        size = min(size, math.sqrt(spread + other_spread))
+    else:
+        size = max(size, spread / mean)
+    error = _bernstein(variance, size, draws)
+    return Span(max(loss - error, 0), loss + error)
+
+
+def _tails(distribution: Any, x: float) -> list[float]:
+    tails: list[float] = as_doubles(certify(lambda: distribution.tails(exact(x)), 54))
+    return tails
+
+
+def is_about_shortest(
+    quantity: Quantity, args: Arguments, region: list[list[float]], draws: int
+) -> bool:
+    """Whether a region could be the shortest that holds the mass in a sample.
+
+    Its ends wander far more than a quantile's do, but its mass and its length do not.
+    """
+    distribution, mass = subject_of(quantity, args), float(exact(args["mass"]))
+    step = is_discrete(distribution)
+    # The region is the luckiest of many, which costs half as much again.
+    slack = 1.5 * share_error(mass, draws) + 2 / draws
+    held = sum(_tails(distribution, b)[0] - _tails(distribution, a - step)[0] for a, b in region)
+    longest = truth_at(quantity, args | {"mass": min(mass + slack, 1.0)}, 54)
+    lengths = [sum(high - low + step for low, high in pieces) for pieces in (region, longest)]
+    return held >= mass - slack and lengths[0] <= lengths[1]
+
+
+def spans(quantity: Quantity, args: Arguments, truth: Any, draws: int) -> list[Span]:
+    """For each number of the truth, where an estimate of it from `draws` draws may fall."""
+    operation = quantity.operation
+    if operation in (*_PROBABILITIES, "pdf"):
+        error = share_error(truth, draws) if 0 < truth < 1 else 0.0
+        return [Span(max(truth - error, 0), min(truth + error, 1))]
+    if operation in _INTERVALS:
+        return _interval(quantity, args, draws)
+    if operation in _QUANTILES:
+        q = float(exact(args.get("q", 0.5)))
+        tails = (1 - q, q) if operation == "isf" else (q, 1 - q)
+        return [_quantile(subject_of(quantity, args), *tails, draws)]
+    if operation == "hdr":
+        distribution = subject_of(quantity, args)
+        return [
+            _quantile(distribution, lower, upper, draws)
+            for lower, upper in (_tails(distribution, end) for end in leaves(truth))
+        ]
+    estimate = _expected_loss if operation == "expected_loss" else _average
+    return [estimate(quantity, args, truth, draws)]
+
+
+def draws_are_lost(quantity: Quantity, args: Arguments, draws: int) -> bool:
+    """Whether some draws round onto an end of the support, which biases even right code."""
+    subject = subject_of(quantity, args)
+    arms = [getattr(subject, arm, subject) for arm in ("first", "second")]
+    for arm in arms:
+        if is_discrete(arm) or not hasattr(arm, "tails"):
+            continue
+        first, last = ends_of(arm)
+        edges = first + max(4 * math.ulp(first), 1e-300), last - 4 * math.ulp(last)
+        for side, edge in enumerate(edges):
+            inner = edge if math.isfinite(edge) else math.copysign(1e300, side - 0.5)
+            if _tails(arm, inner)[side] * draws > 1:
+                return True
+    return False

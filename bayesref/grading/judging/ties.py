@@ -1,0 +1,148 @@
+"""Answers that are not unique: tied modes, tied points of an HDR, and the HDR of a flat density."""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any
+
+from bayesref.catalogue import Quantity
+from bayesref.catalogue.draw import subject_of
+from bayesref.catalogue.points import ends_of, is_discrete
+from bayesref.errors import UndefinedError
+from bayesref.grading.implementation import Arguments
+from bayesref.grading.judging.truth import as_doubles
+from bayesref.grading.verdict import ULPS, Accuracy
+from bayesref.numerics.certify import certify
+from bayesref.numerics.exact import Infinity, exact
+
+Region = list[list[float]]
+
+
+def as_region(answer: Any, *, discrete: bool) -> Any:
+    """An HDR as pieces: a bare pair is one piece, and runs that touch are one run."""
+    pieces = [answer] if _is_pair(answer) else answer
+    if type(pieces) is not list or not all(map(_is_pair, pieces)):
+        return answer
+    joined: Region = []
+    for low, high in pieces:
+        if joined and joined[-1][0] <= joined[-1][1] == low - discrete <= high - discrete:
+            joined[-1] = [joined[-1][0], high]
+        else:
+            joined.append([low, high])
+    return joined
+
+
+def _is_pair(value: Any) -> bool:
+    return type(value) is list and len(value) == 2 and all(type(end) is float for end in value)
+
+
+def is_ascending(region: Any) -> bool:
+    if type(region) is not list or not region or not all(map(_is_pair, region)):
+        return False
+    ends = [end for piece in region for end in piece]
+    return all(map(math.isfinite, ends)) and all(a <= b for a, b in pairwise(ends))
+
+
+def _points(region: Sequence[Sequence[float]]) -> float:
+    return sum(high - low + 1 for low, high in region)
+
+
+def _holds(region: Sequence[Sequence[float]], k: float) -> bool:
+    return any(low <= k <= high for low, high in region)
+
+
+class Ties:
+    """What is right about a `mode` or an `hdr` besides being near the reference's."""
+
+    def __init__(self, quantity: Quantity, args: Arguments) -> None:
+        self._distribution = subject_of(quantity, args)
+        self._is_mode = quantity.operation == "mode"
+        self._mass = args.get("mass")
+        self.discrete = is_discrete(self._distribution)
+
+    @staticmethod
+    def apply_to(quantity: Quantity) -> bool:
+        has_density = hasattr(quantity.subject.formulas, "density_anywhere")
+        return has_density and quantity.operation in ("mode", "hdr")
+
+    def _log_ratio(self, x: float, y: float) -> float:
+        """The log of the density at x over that at y. Two poles are level."""
+        density = self._distribution.density_anywhere
+
+        def formula() -> Any:
+            top, bottom = density(exact(x)), density(exact(y))
+            if isinstance(top.log(), Infinity) or isinstance(bottom.log(), Infinity):
+                return [top.log(), bottom.log()]
+            return [(top / bottom).log(), 0]
+
+        top, bottom = as_doubles(certify(formula, 20))
+        return 0.0 if top == bottom else float(top - bottom)
+
+    def _are_level(self, points: Iterable[float]) -> bool:
+        first, *others = points
+        return not any(self._log_ratio(x, first) for x in others)
+
+    def _is_flat(self) -> bool:
+        try:
+            certify(self._distribution.mode, 20)
+        except UndefinedError:
+            return True
+        return False
+
+    def accepts(self, answer: Any, truths: Sequence[Any], accuracy: Accuracy) -> bool:
+        """Whether the answer is tied with the first of `truths`, or with one that it moves to."""
+        if self._is_mode:
+            is_number = type(answer) is float and math.isfinite(answer)
+            return is_number and self._are_level([answer, truths[0]])
+        if not is_ascending(answer):
+            return False
+        if self.discrete:
+            return any(self._swaps_level_points(answer, truth) for truth in truths)
+        return self._is_flat() and self._holds_the_mass(answer, accuracy)
+
+    def _swaps_level_points(self, answer: Region, truth: Region) -> bool:
+        ends = [end for piece in (*answer, *truth) for end in piece]
+        overlaps = any(left[1] >= right[0] for left, right in pairwise(answer))
+        if overlaps or any(end % 1 for end in ends) or _points(answer) != _points(truth):
+            return False
+        # Masses rise and fall only once, so a run that is level at and beside its ends is level.
+        near_ends = {int(end) + step for end in ends for step in (-2, -1, 0, 1, 2)}
+        swapped = [k for k in near_ends if _holds(answer, k) != _holds(truth, k)]
+        return not swapped or self._are_level(swapped)
+
+    def _holds_the_mass(self, answer: Region, accuracy: Accuracy) -> bool:
+        first, last = ends_of(self._distribution)
+        length = float(exact(self._mass)) * (last - first)
+        slack = accuracy.rtol * length + accuracy.atol + ULPS * math.ulp(answer[-1][1])
+        is_inside = first <= answer[0][0] and answer[-1][1] <= last
+        return is_inside and abs(sum(high - low for low, high in answer) - length) <= slack
+
+    def rejects(self, answer: Any, truths: Sequence[Any]) -> bool:
+        """Whether an answer that lies between two tied ones is itself wrong."""
+        if not self.discrete:
+            return False
+        if self._is_mode:
+            return self._log_ratio(answer, truths[0]) < min(
+                -1e-9, *(self._log_ratio(truth, truths[0]) for truth in truths)
+            )
+        if max(answer[-1][1], truths[0][-1][1]) >= 2**53:
+            return False  # Doubles cannot count the points.
+        sizes = [_points(truth) for truth in truths]
+        return not min(sizes) <= _points(answer) <= max(sizes)
+
+    def is_unique(self, truth: Any) -> bool:
+        """False if a right answer may lie outside the span that the truth moves over."""
+        first, last = ends_of(self._distribution)
+        if self._is_mode:
+            rivals = [truth + 1, last] if self.discrete else [last]
+            return not any(
+                x != truth and x < math.inf and self._are_level([x, truth]) for x in rivals
+            )
+        if not self.discrete:
+            return not self._is_flat()
+        inside = [end for piece in truth for end in piece if end < math.inf]
+        beside = [k + step for k in inside for step in (-1, 1)] + [first, last]
+        outside = [
+            k for k in beside if first <= k <= last and k < math.inf and not _holds(truth, k)
+        ]
+        return not any(self._are_level([k, j]) for k in inside for j in outside)

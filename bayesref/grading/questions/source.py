@@ -1,0 +1,290 @@
+"""The cases of one quantity: known hard ones, sweeps of special values, and random draws.
+
+The case at each index depends only on the seed, the scope and the block that it falls in.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from itertools import count
+from random import Random
+from typing import Any, Final, NamedTuple
+
+from bayesref.catalogue import Quantity
+from bayesref.catalogue.domains import COORDINATES_PER_ARGUMENT, Domain
+from bayesref.catalogue.draw import PLAIN_SHARE
+from bayesref.catalogue.membership import is_in_tier
+from bayesref.catalogue.points import POINT_ROLES, distribution_of, is_discrete
+from bayesref.catalogue.rivals import do_overlap, is_comparison
+from bayesref.errors import BayesrefError, InvalidError, UndecidedError
+from bayesref.grading.implementation import Arguments
+from bayesref.grading.judging.arguments import with_whole_points
+from bayesref.grading.judging.case import GIVEN, Case
+from bayesref.grading.judging.truth import is_costly
+from bayesref.grading.questions.known import known_cases
+from bayesref.grading.questions.sweep import DEPENDENT_ROLES, TEXTBOOK_VALUES, sweep_values
+from bayesref.grading.settings import Scope, Settings
+
+SEARCH_SHARE: Final = 0.15
+
+_GOLDEN_RATIO: Final = (5**0.5 - 1) / 2
+_ATTEMPTS: Final = 30
+_PINNED_ATTEMPTS: Final = 10
+_BLOCK_SIZES: Final = (20, 80, 300, 800)
+"""Small at first, so that a probe is cheap and an interrupted run has something to show."""
+_COSTLY_BLOCK_SIZES: Final = (2, 3, 5)
+_STYLES: Final = (
+    *("all", "random", "dependent") * 2,
+    "all",
+    "random",
+    "textbook",
+    "standard",
+    "one",
+)
+"""Which arguments are pinned to swept values, case by case."""
+_STANDARD: Final = {"scale": 1.0, "location": 0.0}
+
+
+class Block(NamedTuple):
+    """A stretch of a quantity's cases: the unit of work."""
+
+    number: int
+    start: int
+    size: int
+    rows: Sequence[Arguments] | None = None
+    """The user's inputs for it."""
+
+
+class Unasked(NamedTuple):
+    """Stands where a case would, if it has no answer or the reference cannot decide it."""
+
+    tier: str
+    error: BayesrefError
+
+    @property
+    def outcome(self) -> str:
+        return "undecided" if isinstance(self.error, UndecidedError) else "undefined"
+
+
+def blocks(quantity: Quantity, scope: Scope, *, endless: bool = False) -> Iterator[Block]:
+    rows = None if scope.inputs is None else input_rows(quantity, scope)
+    sizes = _COSTLY_BLOCK_SIZES if is_costly(quantity) else _BLOCK_SIZES
+    total = None if endless and rows is None else case_count(quantity, scope)
+    start = 0
+    for number in count():
+        size = sizes[min(number, len(sizes) - 1)]
+        if total is not None and (size := min(size, total - start)) <= 0:
+            return
+        own = rows and [rows[index % len(rows)] for index in range(start, start + size)]
+        yield Block(number, start, size, own)
+        start += size
+
+
+def input_rows(quantity: Quantity, scope: Scope) -> list[Arguments]:
+    return scope.inputs.rows(quantity, scope.fixed) if scope.inputs else []
+
+
+def case_count(quantity: Quantity, scope: Scope) -> int:
+    """Every one of the user's inputs is asked. Rows that leave arguments open may be reused."""
+    if scope.inputs is None:
+        return scope.cases
+    rows = input_rows(quantity, scope)
+    is_open = any(len(row.keys() | scope.fixed.keys()) < len(quantity.arguments) for row in rows)
+    return max(len(rows), scope.cases if is_open and scope.cases_were_set else 0)
+
+
+class CaseSource:
+    def __init__(self, quantity: Quantity, scope: Scope, seed: int, *, known: bool = True) -> None:
+        self.quantity = quantity
+        self.scope = scope
+        self._seed = seed
+        self._wants_known = known
+        self._offset = self.generator("offset").random()
+        self._domains = {t.name: Domain(quantity, t, ranges=scope.ranges) for t in scope.tiers}
+        self._domains[GIVEN] = self._domains["ordinary"]
+        self._sweeps: dict[tuple[str, str, int], list[float]] = {}
+        self._exempt = [*scope.ranges, *scope.fixed]
+        free = [a for a in quantity.arguments if a.name not in scope.fixed]
+        self._dependent = [a for a in free if a.kind.role in DEPENDENT_ROLES]
+        self._independent = [a for a in free if a.kind.role not in DEPENDENT_ROLES]
+        self._points = [a.name for a in quantity.arguments if a.kind.role in POINT_ROLES]
+        self.independent = {argument.name for argument in self._independent}
+        self._standard = {
+            a.name: _STANDARD[a.kind.role]
+            for a in free
+            if a.kind.role in _STANDARD and a.name not in scope.ranges
+        }
+
+    def generator(self, *purpose: object) -> Random:
+        return Random(" ".join(map(str, (self._seed, self.quantity.name, *purpose))))
+
+    def at(self, tier: str, point: Sequence[float], pinned: Mapping[str, Any]) -> Arguments:
+        """The arguments at a point of a tier's cube. Raises if they do not go together."""
+        pinned = {**pinned, **self.scope.fixed}
+        args = self._domains[tier].at(point, pinned)
+        if Fraction in map(type, args.values()):
+            raise InvalidError("no double lies in the range that the other arguments leave")
+        has_pinned_point = any(name in pinned for name in self._points)
+        return with_whole_points(self.quantity, args) if has_pinned_point else args
+
+    def case(self, args: Arguments, tier: str, source: str, **details: Any) -> Case:
+        return Case(self.quantity, args, self.scope.accuracy, tier, source, **details)
+
+    def within_scope(self, args: Arguments, source: str, **details: Any) -> Case | None:
+        """The case for arguments from elsewhere, if they are in the domain and have an answer."""
+        tier = self.scope.tier_of(self.quantity, args)
+        try:
+            return tier and self.case(args, tier.name, source, **details)
+        except BayesrefError:
+            return None
+
+    @cached_property
+    def _known(self) -> list[Case]:
+        if not self._wants_known or len(self.scope.fixed) == len(self.quantity.arguments):
+            return []
+        found = (self.within_scope(a, "known", kind=kind) for a, kind in known_cases(self.quantity))
+        return [case for case in found if case]
+
+    def _swept(self, tier: str, arguments: Sequence[Any], turn: int) -> Arguments:
+        """The value that each of the arguments takes at this turn. Each lap has its own order."""
+        pinned = {}
+        for argument in arguments:
+            if length := len(self._lap(tier, argument, 0)):
+                values = self._lap(tier, argument, turn // length)
+                pinned[argument.name] = values[turn % length % len(values)]
+        return pinned
+
+    def _lap(self, tier: str, argument: Any, lap: int) -> list[float]:
+        key = tier, argument.name, lap
+        if key not in self._sweeps:
+            limits, own = self._domains[tier].tier, self.scope.ranges.get(argument.name)
+            values = sweep_values(self.quantity, argument, limits, own, self.generator(*key))
+            self._sweeps[key] = values
+        return self._sweeps[key]
+
+    def _pins(self, tier: str, turn: int, generator: Random) -> Arguments:
+        lap, place = divmod(turn, len(_STYLES))
+        style = _STYLES[place]
+        turn = lap * _STYLES.count(style) + _STYLES[:place].count(style)
+        if style == "textbook":
+            roles = ((a.name, a.kind.role) for a in self.quantity.arguments)
+            return {
+                name: generator.choice(TEXTBOOK_VALUES[role])
+                for name, role in roles
+                if role in TEXTBOOK_VALUES and name not in self._exempt
+            }
+        if style == "standard":
+            return self._standard
+        if style == "all" and not is_comparison(self.quantity):
+            return self._swept(tier, self._independent, turn)
+        arguments = self._dependent if style == "dependent" else self._independent
+        if style == "random" or not arguments:
+            return {}
+        turn, which = divmod(turn, len(arguments))
+        return self._swept(tier, [arguments[which]], turn)
+
+    def point(
+        self, generator: Random, turn: int | None = None, *, plain: bool = False
+    ) -> list[float]:
+        """A point of the cube. Over the turns, the tails at x are spread with no gaps."""
+        point = [generator.random() for _ in range(self._domains[GIVEN].dimension)]
+        for place, argument in enumerate(self.quantity.arguments if turn is not None else ()):
+            if argument.name in self._points:
+                side, size = divmod(2 * (self._offset + (turn or 0) * _GOLDEN_RATIO) % 2, 1)
+                first = COORDINATES_PER_ARGUMENT * place
+                point[first : first + 2] = size, (side + point[first + 1]) / 2
+                point[first + 2] *= PLAIN_SHARE if plain else 1
+        return point
+
+    def within_tier(
+        self, tier: str, point: Sequence[float], pins: Arguments, source: str
+    ) -> Case | None:
+        """The case at a point with some arguments pinned, if in the tier and with an answer."""
+        try:
+            args = self.at(tier, point, pins)
+            limits, unchecked = self._domains[tier].tier, self._unchecked(pins)
+            if (
+                self.scope.allows(args)
+                and self._is_whole_if_discrete(args, pins)
+                and is_in_tier(self.quantity, args, limits, unchecked)
+                and do_overlap(self.quantity, args, limits)
+            ):
+                return self.case(args, tier, source, point=point)
+        except BayesrefError:
+            pass
+        return None
+
+    def _swept_case(self, tier: str, pins: Arguments, generator: Random, turn: int) -> Case | None:
+        is_dependent = any(argument.name in pins for argument in self._dependent)
+        for attempt in range(
+            _PINNED_ATTEMPTS if is_dependent or is_comparison(self.quantity) else 1
+        ):
+            # A round point is far likelier to be in the tier of a standard distribution.
+            pinned = self._standard | pins if attempt % 2 else pins
+            # At an end of the support, the answer would say nothing of the swept values.
+            point = self.point(generator, turn, plain=_STYLES[turn % len(_STYLES)] == "all")
+            if case := self.within_tier(tier, point, pinned, "sweep"):
+                return case
+        return None
+
+    def _unchecked(self, pins: Arguments) -> list[str]:
+        """Arguments that need no check of their tier: the user's, and real points just drawn."""
+        if is_discrete(self.quantity.subject.formulas):
+            return self._exempt
+        return [*self._exempt, *(name for name in self._points if name not in pins)]
+
+    def _is_whole_if_discrete(self, args: Arguments, pins: Arguments) -> bool:
+        return not any(
+            a.name in pins
+            and a.kind.role in POINT_ROLES
+            and type(args[a.name]) is float
+            and is_discrete(distribution_of(self.quantity, a, args))
+            for a in self._dependent
+        )
+
+    def drawn_case(
+        self, tier: str, pins: Arguments, generator: Random, turn: int | None = None
+    ) -> Case | Unasked:
+        is_given = tier == GIVEN
+        is_complete = len(pins.keys() | self.scope.fixed.keys()) == len(self.quantity.arguments)
+        for left in reversed(range(1 if is_complete else _ATTEMPTS)):
+            point = self.point(generator, turn)
+            try:
+                args = self.at(tier, point, pins)
+                # The user's own ranges may leave no two distributions that overlap.
+                if left and not do_overlap(self.quantity, args, self._domains[tier].tier):
+                    continue
+                source = GIVEN if is_given else "random"
+                return self.case(args, tier, source, point=None if is_given else point)
+            except BayesrefError as error:
+                unasked = Unasked(tier, error)
+                if isinstance(error, UndecidedError):
+                    break
+        return unasked
+
+    def planned(self, block: Block, size: int | None = None) -> Iterator[Case | Unasked]:
+        """The block's first `size` cases. The tiers take turns."""
+        generator, tiers = self.generator("block", block.number), self.scope.tiers
+        is_one_case = len(self.scope.fixed) == len(self.quantity.arguments)
+        # The cases that a search takes over must leave no holes in the sweeps.
+        start = block.start if size is None else int(block.start * (1 - SEARCH_SHARE))
+        for offset in range(block.size if size is None else size):
+            index = start + offset
+            if block.rows or is_one_case:
+                yield self.drawn_case(GIVEN, block.rows[offset] if block.rows else {}, generator)
+            elif block.number == 0 and index < len(self._known):
+                yield self._known[index]
+            else:
+                turn, which = divmod(index, len(tiers))
+                tier = tiers[which].name
+                pins = self._pins(tier, turn, generator)
+                swept = self._swept_case(tier, pins, generator, turn) if pins else None
+                yield swept or self.drawn_case(tier, {}, generator, turn)
+
+
+def cases(quantity: Quantity, settings: Settings) -> Iterator[Case]:
+    """The cases that need no implementation to choose them, and that have an answer."""
+    scope = settings.scope(quantity)
+    source = CaseSource(quantity, scope, settings.seed, known=settings.known)
+    for block in blocks(quantity, scope):
+        yield from (case for case in source.planned(block) if isinstance(case, Case))

@@ -1,0 +1,72 @@
+"""Grading answers that were computed elsewhere. They are diagnosed, and cannot be shrunk."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Final
+
+from bayesref import catalogue
+from bayesref.errors import InvalidError, UndecidedError, UndefinedError
+from bayesref.grading.failures.conclusion import Conclusion
+from bayesref.grading.implementation import Reply
+from bayesref.grading.judging.arguments import canonical
+from bayesref.grading.judging.case import GIVEN, Case
+from bayesref.grading.report import QuantityReport, Report
+from bayesref.grading.run.quantity_run import QuantityRun
+from bayesref.grading.settings import Settings, settings_of
+from bayesref.grading.workers.tally import Tally
+
+_SAMPLES: Final = 1000
+
+
+def _grade(part: QuantityRun, given: Any, value: Any, where: str) -> None:
+    quantity, scope = part.quantity, part.scope
+    try:
+        args = canonical(quantity, given)
+        if not scope.allows(args):
+            return part.tally.skip(GIVEN, "outside")
+        case = Case(quantity, args, scope.accuracy, kind=where)
+    except (UndefinedError, UndecidedError) as error:
+        is_first = not part.tally.total(error.kind)
+        return part.tally.skip(GIVEN, error.kind, f"{where or 'a case'}: {error}" * is_first)
+    reply = value if isinstance(value, Reply) else Reply("value", value)
+    return part.tally.add(case, case.judge(reply))
+
+
+def grade_answered(
+    rows: Iterable[Sequence[Any]],
+    settings: Settings | None = None,
+    *,
+    name: str = "values",
+    words: Sequence[str] = (),
+    **options: Any,
+) -> Report:
+    """Each row is a quantity's name, its arguments, the answer and, optionally, where it is from.
+
+    Every row is graded whatever its tier, unless `only`, a range or a fixed value leaves it out.
+    """
+    settings, parts, interrupted = settings_of(settings, options), dict[str, QuantityRun](), False
+    try:
+        for quantity_name, given, value, *place in rows:
+            where = place[0] if place else ""
+            try:
+                quantity = catalogue.find(quantity_name)
+                if quantity.name not in parts and settings.selects(quantity.name):
+                    scope = replace(settings.scope(quantity), inputs=None)
+                    parts[quantity.name] = QuantityRun(quantity, scope, True, Tally(_SAMPLES))
+                if quantity.name in parts:
+                    _grade(parts[quantity.name], given, value, where)
+            except InvalidError as error:
+                raise InvalidError(f"{where}: {error}" if where else str(error)) from None
+    except KeyboardInterrupt:
+        interrupted = True
+    reports = {}
+    for quantity_name, part in parts.items():
+        part.failures = Conclusion(part.quantity, part.scope, words).failures(part.tally)
+        report = part.report()
+        domain = {key: value for key, value in report.domain.items() if key != "tier"}
+        reports[quantity_name] = replace(report, domain=domain | {"inputs": name})
+    for quantity in settings.selected():
+        if quantity.name in settings.only and quantity.name not in reports:
+            note = f"it was named, but {name} has no answer for it"
+            reports[quantity.name] = QuantityReport(quantity.name, notes=(note,))
+    return Report(name, settings.seed, reports, interrupted=interrupted)

@@ -1,0 +1,238 @@
+"""A whole check: blocks of cases, then laws, then a conclusion for each quantity."""
+
+import math
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+from typing import Any, Final
+
+from bayesref.grading.adapters.targets import implementation_of
+from bayesref.grading.failures.conclusion import Conclusion, conclude
+from bayesref.grading.implementation import MOST_MISHAPS, Implementation
+from bayesref.grading.law_check import LawResult, laws_by_subject, run_laws
+from bayesref.grading.report import Failure, QuantityReport, Report
+from bayesref.grading.run.memory import Memory
+from bayesref.grading.run.plan import own_blocks, plan
+from bayesref.grading.run.quantity_run import QuantityRun
+from bayesref.grading.sampler_check import check_sampler
+from bayesref.grading.settings import DEFAULT_CASES, Settings, settings_of, slowness
+from bayesref.grading.settings.options import AUTOMATIC
+from bayesref.grading.workers import sessions
+from bayesref.grading.workers.block import BlockResult, grade_block
+from bayesref.grading.workers.job import Job
+from bayesref.grading.workers.tally import Record
+from bayesref.pool import Task, pool_of, usable_cores
+
+Progress = Callable[[int, int], None]
+
+_SHARE_OF_TIME_FOR_CASES: Final = 0.92
+_MOST_AUTOMATIC_JOBS: Final = 8
+_MOST_CASES_FOR_ONE_JOB: Final = 3 * DEFAULT_CASES
+
+
+def check(
+    target: Any,
+    settings: Settings | None = None,
+    *,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Report:
+    """Grade an implementation.
+
+    `target` is a mapping from quantities' names to functions, "module:attribute", the name of a
+    built-in adapter, or an `Implementation`. The options are those of `bayesref check`, and
+    `quantities` sets them by name or glob: `check(mine, quantities={"beta.*": {"rtol": 1e-6}})`.
+    `progress` is told how many cases, or seconds of a budget, are done, and of how many. After
+    Ctrl-C the report so far is returned.
+    """
+    settings = settings_of(settings, options)
+    implementation = implementation_of(target, settings.only)
+    settings = replace(settings, default_timeout=implementation.timeout or settings.default_timeout)
+    run = _Run(implementation, settings, progress)
+    try:
+        run.start()
+        run.grade(executor)
+    except KeyboardInterrupt:
+        run.interrupted = True
+    finally:
+        sessions.close_all(run.job.run)
+    return run.report()
+
+
+class _Run:
+    def __init__(
+        self, implementation: Implementation, settings: Settings, progress: Progress | None
+    ) -> None:
+        self._settings = settings
+        self._progress = progress
+        self._began = time.time()
+        self.job = Job(uuid.uuid4().hex, implementation, settings.seed, settings.known)
+        self.interrupted = False
+        self._version: str | None = None
+        self._notes: set[str] = set()
+        self._parts: list[QuantityRun] = []
+        self._samplers: dict[str, QuantityReport | None] = {}
+        self._missing: list[QuantityReport] = []
+        self._unsupported: list[str] = []
+        self._done = 0
+        folder = settings.memory if settings.known else None
+        self._memory = folder and Memory(folder, implementation.name)
+
+    def start(self) -> None:
+        with self.job.session() as session:
+            declared, self._version = session.declared(), session.version
+            self._notes.update(session.notes)
+        self._began = time.time()
+        self._parts, self._missing, self._unsupported = plan(self._settings, declared)
+
+    def _until(self, share: float) -> Job:
+        budget = self._settings.time_budget
+        return self.job._replace(deadline=budget and self._began + share * budget)
+
+    def _jobs(self) -> int | None:
+        if self._settings.jobs != AUTOMATIC:
+            return self._settings.jobs
+        # A sampler, or a search that only time limits, has no planned cases and is much work.
+        work = sum(
+            (part.planned or math.inf) * slowness(part.quantity, part.scope.accuracy)
+            for part in self._parts
+        )
+        is_little = work <= _MOST_CASES_FOR_ONE_JOB
+        return 1 if is_little else min(usable_cores(), _MOST_AUTOMATIC_JOBS)
+
+    def grade(self, executor: Executor | None) -> None:
+        with pool_of(self._jobs(), executor) as pool:
+            if pool.executor is not None:
+                sessions.close_all(self.job.run)
+            pool.run(self._case_tasks(self._until(_SHARE_OF_TIME_FOR_CASES)))
+            if self._settings.laws:
+                pool.run(self._law_tasks(self._until((1 + _SHARE_OF_TIME_FOR_CASES) / 2)))
+            pool.run(self._conclusion_tasks(self._until(1.0)))
+
+    def _case_tasks(self, job: Job) -> Iterator[Task]:
+        """The quantities take turns, so that a run that is cut short has seen them all."""
+        turns = deque(
+            (
+                part,
+                self._block_tasks(job, part)
+                if not part.quantity.is_sampler
+                else self._sampler_task(job, part),
+            )
+            for part in self._parts
+        )
+        while turns and not job.is_out_of_time:
+            part, tasks = turns.popleft()
+            if not part.is_stopped and (task := next(tasks, None)):
+                yield task
+                turns.append((part, tasks))
+
+    def _block_tasks(self, job: Job, part: QuantityRun) -> Iterator[Task]:
+        name, scope, samples = (
+            part.quantity.name,
+            part.worker_scope,
+            part.tally.most_samples,
+        )
+        for turn, block in enumerate(own_blocks(self._settings, part.quantity, part.scope)):
+            patience = MOST_MISHAPS - part.tally.mishaps
+            wanted = samples if turn < 8 else 0
+            # However long the workers take to start, a run grades something.
+            is_first = not turn and part is self._parts[0]
+            work = partial(
+                grade_block, self.job if is_first else job, name, scope, block, patience, wanted
+            )
+            yield Task(work, partial(self._take_block, part))
+
+    def _sampler_task(self, job: Job, part: QuantityRun) -> Iterator[Task]:
+        name = part.quantity.name
+        work = partial(check_sampler, job, name, part.scope, required=part.required)
+        yield Task(work, partial(self._samplers.__setitem__, name))
+
+    def _take_block(self, part: QuantityRun, result: BlockResult) -> None:
+        was_stopped, before = part.is_stopped, part.tally.total()
+        part.take(result.stretches)
+        self._notes.update(result.adapter_notes)
+        if not was_stopped:
+            self._done += (part.planned if part.is_stopped else part.tally.total()) - before
+        if self._progress and (budget := self._settings.time_budget):
+            self._progress(int(time.time() - self._began), math.ceil(budget))
+        elif self._progress:
+            self._progress(self._done, sum(each.planned for each in self._parts))
+
+    def _law_tasks(self, job: Job) -> Iterator[Task]:
+        """A law draws its own inputs and takes answers as exact, which not every scope allows."""
+        parts = {
+            part.quantity.name: part
+            for part in self._parts
+            if part.tally.total("pass")
+            and not (part.tally.mishaps or part.scope.has_own_domain)
+            and not part.scope.accuracy.monte_carlo
+            and not any(record.tier == "ordinary" for record in part.tally.failed())
+        }
+
+        def take(result: LawResult) -> None:
+            for name, verdicts in result.verdicts.items():
+                parts[name].laws |= verdicts
+            for name, record in result.failures:
+                parts[name].tally.add_failure(record)
+
+        scopes = {name: part.scope for name, part in parts.items()}
+        for subject, names in laws_by_subject(parts).items() if parts else ():
+            if not job.is_out_of_time:
+                yield Task(partial(run_laws, job, subject, names, scopes), take)
+
+    def _conclusion_tasks(self, job: Job) -> Iterator[Task]:
+        for part in self._parts:
+            is_recalled = self._memory and not part.scope.inputs and part.tally.total("pass")
+            earlier = self._memory.recall(part.quantity) if self._memory and is_recalled else []
+            if part.tally.failures or part.tally.suspects or earlier:
+                name, scope = part.quantity.name, part.worker_scope
+                work = partial(conclude, job, name, scope, part.tally.evidence(), earlier)
+                yield Task(work, partial(_take_conclusion, part))
+
+    def _quantity_report(self, part: QuantityRun) -> QuantityReport | None:
+        name = part.quantity.name
+        if part.quantity.is_sampler:
+            unreached = QuantityReport(name, notes=("it was not reached",), required=part.required)
+            return self._samplers.get(name, unreached)
+        if part.is_unsupported:
+            return None
+        if part.failures is None and part.tally.failures:
+            words = self.job.implementation.words
+            part.failures = Conclusion(part.quantity, part.scope, words).failures(part.tally)
+        return part.report()
+
+    def _remember(self, reports: list[QuantityReport]) -> None:
+        if not self._memory:
+            return
+        inputs = {r.name: [f.args for f in r.failures if f.source != "sampler"] for r in reports}
+        try:
+            self._memory.keep(inputs)
+        except OSError as error:
+            self._notes.add(f"the failures could not be kept for the next run: {error}")
+
+    def report(self) -> Report:
+        made = {part.quantity.name: self._quantity_report(part) for part in self._parts}
+        reports = [*(report for report in made.values() if report), *self._missing]
+        self._remember(reports)
+        if self._settings.shard[1] > 1:
+            self._notes.add("this is shard {} of {}".format(*self._settings.shard))
+        return Report(
+            self.job.implementation.name,
+            self._settings.seed,
+            {report.name: report for report in reports},
+            tuple(sorted([*self._unsupported, *(name for name in made if not made[name])])),
+            tuple(sorted(self._notes)),
+            self.interrupted,
+            self._version,
+        )
+
+
+def _take_conclusion(part: QuantityRun, result: tuple[list[Failure], list[Record]]) -> None:
+    part.failures, uncounted = result
+    for record in uncounted:
+        part.tally.add_failure(record)

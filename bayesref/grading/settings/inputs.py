@@ -1,0 +1,100 @@
+"""The user's own inputs: a table, JSON Lines, a data frame or a list of dictionaries."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from bayesref import catalogue
+from bayesref.catalogue import Quantity
+from bayesref.errors import InvalidError, quoted
+from bayesref.grading.implementation import Arguments
+from bayesref.grading.judging.arguments import plain_value
+
+if TYPE_CHECKING:
+    from bayesref.files.tables import Table
+
+
+class _Row(NamedTuple):
+    quantity: str | None
+    values: Mapping[str, Any]
+    where: str
+
+
+class Inputs:
+    """A row is for the quantity that it names, or else for any whose subject it describes."""
+
+    def __init__(self, name: str, rows: Iterable[_Row]) -> None:
+        self.name = name
+        self._rows = list(rows)
+        self._read: dict[tuple[str, ...], list[Arguments]] = {}
+        if not self._rows:
+            raise InvalidError(f"{name} holds no inputs")
+
+    def rows(self, quantity: Quantity, fixed: Iterable[str] = ()) -> list[Arguments]:
+        """The quantity's arguments in each row that is for it. Some may be left to be drawn."""
+        key = (quantity.name, *fixed)
+        if key not in self._read:
+            found = (_arguments(quantity, row, key[1:]) for row in self._rows)
+            self._read[key] = [args for args in found if args]
+        return self._read[key]
+
+    def holds(self, quantity: Quantity, args: Arguments) -> bool:
+        rows = self.rows(quantity, args)
+        return any(all(args[name] == value for name, value in row.items()) for row in rows)
+
+
+def _arguments(quantity: Quantity, row: _Row, fixed: tuple[str, ...]) -> Arguments:
+    if row.quantity not in (None, quantity.name):
+        return {}
+    values = {name.strip().lower(): value for name, value in row.values.items()}
+    given = [a for a in quantity.arguments if a.name.lower() in values]
+    needed = {a.name for a in quantity.subject_arguments or quantity.arguments if a.required}
+    if missing := sorted(needed - {a.name for a in given} - set(fixed)):
+        if row.quantity:
+            raise InvalidError(f"{row.where}: {quantity.name} needs {', '.join(missing)}")
+        return {}
+    try:
+        return {a.name: plain_value(a, values[a.name.lower()]) for a in given}
+    except InvalidError as error:
+        raise InvalidError(f"{row.where}: {error}") from None
+
+
+def _row(entry: object, where: str) -> _Row:
+    values = entry.get("args", entry) if isinstance(entry, Mapping) else None
+    if not isinstance(entry, Mapping) or not isinstance(values, Mapping):
+        raise InvalidError(f"{where} must map arguments' names to values, not {quoted(entry)}")
+    name = entry.get("quantity")
+    try:
+        name = None if name is None else catalogue.find(str(name).lower()).name
+    except InvalidError as error:
+        raise InvalidError(f"{where}: {error}") from None
+    return _Row(name, {str(key): value for key, value in values.items()}, where)
+
+
+def _table_rows(table: "Table") -> Iterator[_Row]:
+    from bayesref.files.tables import is_missing
+
+    names = ["quantity" if name.lower() == "quantity" else name for name in table.columns]
+    for index, cells in enumerate(zip(*map(table.texts, table.columns), strict=True)):
+        entry = dict(zip(names, cells, strict=True))
+        # Only a table of several quantities has reason to leave cells empty.
+        if "quantity" in entry:
+            entry = {name: cell for name, cell in entry.items() if not is_missing(cell)}
+        yield _row(entry, table.where(index))
+
+
+def read_inputs(source: Any) -> Inputs:
+    from bayesref.files.json_lines import is_json_lines, read_objects
+    from bayesref.files.tables import Table, read_table
+
+    if isinstance(source, str | PathLike):
+        path = Path(source)
+        if is_json_lines(path):
+            return Inputs(str(path), (_row(*entry) for entry in read_objects(path)))
+        return Inputs(str(path), _table_rows(read_table(path)))
+    if hasattr(source, "items"):
+        return Inputs("the given inputs", _table_rows(Table.from_columns(source, "inputs")))
+    if not isinstance(source, Iterable):
+        raise InvalidError("it must be a file, a data frame or a list of dictionaries")
+    return Inputs("the given inputs", (_row(row, f"row {i}") for i, row in enumerate(source, 1)))

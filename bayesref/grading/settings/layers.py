@@ -1,0 +1,196 @@
+"""A run's settings, from layers of options.
+
+Later layers win: the defaults, `[tool.bayesref]`, its tables for quantities, the caller's options,
+and the caller's options for quantities.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, Final, NamedTuple
+
+from bayesref import catalogue
+from bayesref.catalogue import Argument, Quantity
+from bayesref.catalogue.limits import Range
+from bayesref.catalogue.membership import COUNT_ROLES
+from bayesref.catalogue.tiers import MOST_COUNT, WIDE
+from bayesref.errors import InvalidError, quoted, suggestion
+from bayesref.grading.judging.arguments import plain_value
+from bayesref.grading.settings.options import PER_QUANTITY, PER_RUN, read_options
+from bayesref.grading.settings.pyproject import COMMAND_LINE_KEYS, find_config
+from bayesref.grading.settings.scope import (
+    DEFAULT_CASES,
+    DEFAULT_TIMEOUT,
+    Scope,
+    sampler_cases,
+    slowness,
+)
+from bayesref.grading.verdict import Accuracy
+
+_MOST_BY_DEFAULT: Final = 200_000
+
+
+class Layer(NamedTuple):
+    pattern: str
+    options: dict[str, Any]
+    is_callers: bool
+
+
+@dataclass(frozen=True)
+class Settings:
+    only: tuple[str, ...] = ()
+    seed: int = 0
+    jobs: int | None = None
+    time_budget: float | None = None
+    shard: tuple[int, int] = (1, 1)
+    known: bool = True
+    """Whether to replay the known hard cases, and the failures kept in `memory`."""
+    laws: bool = True
+    memory: Path | None = None
+    """A folder in which failures are kept from one run to the next."""
+    layers: tuple[Layer, ...] = ()
+    default_cases: int = DEFAULT_CASES
+    default_timeout: float = DEFAULT_TIMEOUT
+
+    @classmethod
+    def of(cls, *, config: bool = True, **options: Any) -> "Settings":
+        """From the options of `check`. With `config`, they are laid over `[tool.bayesref]`."""
+        run: dict[str, Any] = {}
+        layers: list[Layer] = []
+        if config and (found := find_config()):
+            table = {k: v for k, v in found.table.items() if k not in COMMAND_LINE_KEYS}
+            try:
+                run, layers = _read(table, found.path.parent)
+            except InvalidError as error:
+                raise InvalidError(f"{found.path}: [tool.bayesref] {error}") from None
+        own_run, own_layers = _read(options, None)
+        settings = cls(**(run | own_run), layers=(*layers, *own_layers))
+        settings.require_arguments(settings.selected())
+        return settings
+
+    def selected(self) -> list[Quantity]:
+        """The quantities that `only` names, in the catalogue's order."""
+        names = {q.name for pattern in self.only or ["*"] for q in catalogue.matching(pattern)}
+        return [quantity for quantity in catalogue.quantities() if quantity.name in names]
+
+    def shared_among(self, quantities: int) -> "Settings":
+        """With fewer cases by default, if there are so many quantities that a run would be long."""
+        return replace(
+            self, default_cases=min(DEFAULT_CASES, _MOST_BY_DEFAULT // max(quantities, 1))
+        )
+
+    def selects(self, name: str) -> bool:
+        return not self.only or any(fnmatchcase(name, pattern) for pattern in self.only)
+
+    def require_arguments(self, quantities: Iterable[Quantity]) -> None:
+        """Refuse a caller's range or value for an argument that none of the quantities has."""
+        for layer in self.layers:
+            if layer.is_callers and layer.pattern == "*":
+                _require_arguments(layer.options, quantities)
+
+    def scope(self, quantity: Quantity) -> Scope:
+        arguments = {argument.name: argument for argument in quantity.arguments}
+        options: dict[str, Any] = {}
+        ranges: dict[str, Range] = {}
+        fixed: dict[str, Any] = {}
+        for pattern, layer, _ in self.layers:
+            if not fnmatchcase(quantity.name, pattern):
+                continue
+            options |= layer
+            for name in arguments.keys() & layer.get("range", {}).keys():
+                ranges[name] = _checked(quantity, arguments[name], layer["range"][name])
+                fixed.pop(name, None)
+            for name in arguments.keys() & layer.get("fix", {}).keys():
+                fixed[name] = _fixed(quantity, arguments[name], layer["fix"][name])
+                ranges.pop(name, None)
+        accuracy = Accuracy(**{key: options[key] for key in Accuracy._fields if key in options})
+        is_one_case = len(fixed) == len(arguments) and not quantity.is_sampler
+        usual = self.default_cases // slowness(quantity, accuracy)
+        usual = sampler_cases(quantity) if quantity.is_sampler else usual
+        return Scope(
+            options.get("tier", WIDE),
+            1 if is_one_case else options.get("cases", usual),
+            is_one_case or "cases" in options,
+            options.get("timeout", self.default_timeout),
+            "timeout" in options,
+            accuracy,
+            {name: ranges[name] for name in arguments if name in ranges},
+            {name: fixed[name] for name in arguments if name in fixed},
+            None if is_one_case else options.get("inputs"),
+        )
+
+
+def _read(given: Mapping[str, Any], folder: Path | None) -> tuple[dict[str, Any], list[Layer]]:
+    """The options of the run, and the layers for quantities. Paths are relative to `folder`."""
+
+    def rooted(table: Mapping[str, Any]) -> dict[str, Any]:
+        paths = (key for key in ("inputs", "memory") if isinstance(table.get(key), str))
+        return {**table, **{key: folder / table[key] for key in paths if folder}}
+
+    by_pattern = given.get("quantities") or {}
+    if not isinstance(by_pattern, Mapping) or not all(
+        isinstance(table, Mapping) for table in by_pattern.values()
+    ):
+        raise InvalidError('quantities must map names or globs to settings: {"beta.*": {…}}')
+    general = {key: value for key, value in rooted(given).items() if key != "quantities"}
+    options = read_options(general, PER_QUANTITY | PER_RUN)
+    layers = [Layer("*", {k: v for k, v in options.items() if k in PER_QUANTITY}, not folder)]
+    for pattern, table in by_pattern.items():
+        if pattern in catalogue.SUBJECTS:
+            raise InvalidError(f'quantities: put the whole name in quotes, as in "{pattern}.*"')
+        layers.append(Layer(pattern, read_options(rooted(table), PER_QUANTITY), not folder))
+    for layer in layers:
+        if layer.pattern != "*" or "range" in layer.options or "fix" in layer.options:
+            _require_arguments(layer.options, catalogue.matching(layer.pattern))
+    return {key: value for key, value in options.items() if key in PER_RUN}, layers
+
+
+def _require_arguments(options: Mapping[str, Any], quantities: Iterable[Quantity]) -> None:
+    names = {argument.name for quantity in quantities for argument in quantity.arguments}
+    ranges, fixed = options.get("range", {}), options.get("fix", {})
+    for name in (*ranges, *fixed):
+        if name not in names:
+            hint = suggestion(name, names) or "; see bayesref list"
+            raise InvalidError(f"no quantity that is graded has the argument {quoted(name)}{hint}")
+        if name in ranges and name in fixed:
+            raise InvalidError(f"{name} has both a range and a fixed value; give one")
+
+
+def _fixed(quantity: Quantity, argument: Argument, value: object) -> Any:
+    try:
+        return plain_value(argument, value)
+    except InvalidError as error:
+        raise InvalidError(f"the fixed value does not suit {quantity.name}: {error}") from None
+
+
+def _checked(quantity: Quantity, argument: Argument, limits: Range) -> Range:
+    """The range, of whole numbers for a count. An end may be one that the argument only nears."""
+    limits = limits._replace(whole=limits.whole or argument.kind.role in COUNT_ROLES)
+    low, high = limits.low, limits.high
+    if limits.whole:
+        low, high = float(math.ceil(low)), float(math.floor(high))
+    try:
+        if low > high:
+            raise InvalidError("it holds no whole number")
+        if not low < high or limits.whole or argument.kind.read(low) is not None:
+            argument.read(low)
+        else:
+            argument.read(math.nextafter(low, high))
+        if not isinstance(plain_value(argument, high), int | float):
+            raise InvalidError(f"{argument.name} is not a single number")
+        if argument.kind.role in COUNT_ROLES and high > MOST_COUNT:
+            raise InvalidError("a count must be below 2^53")
+    except InvalidError as error:
+        raise InvalidError(f"the range {limits} does not suit {quantity.name}: {error}") from None
+    return limits
+
+
+def settings_of(settings: Settings | None, options: Mapping[str, Any]) -> Settings:
+    """For a function that takes either ready settings or their options."""
+    if settings is None:
+        return Settings.of(**options)
+    if options:
+        raise InvalidError(f"give {', '.join(options)} to Settings.of, or give no settings")
+    return settings

@@ -1,0 +1,85 @@
+"""The settings of one quantity: its domain, its accuracy and its number of cases."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+from bayesref.catalogue import Quantity
+from bayesref.catalogue.limits import Range
+from bayesref.catalogue.membership import tier_of
+from bayesref.catalogue.tiers import TIERS, WIDE, Tier
+from bayesref.grading.implementation import Arguments
+from bayesref.grading.judging import simulation
+from bayesref.grading.judging.truth import is_costly
+from bayesref.grading.settings.inputs import Inputs
+from bayesref.grading.verdict import Accuracy
+
+DEFAULT_CASES: Final = 2000
+DEFAULT_TIMEOUT: Final = 10.0
+
+
+@dataclass(frozen=True)
+class Scope:
+    tier: Tier = WIDE
+    cases: int = DEFAULT_CASES
+    cases_were_set: bool = False
+    timeout: float = DEFAULT_TIMEOUT
+    timeout_was_set: bool = False
+    accuracy: Accuracy = field(default_factory=Accuracy)
+    ranges: Mapping[str, Range] = field(default_factory=dict)
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    inputs: Inputs | None = None
+
+    @property
+    def tiers(self) -> list[Tier]:
+        tiers = list(TIERS.values())
+        return tiers[: tiers.index(self.tier) + 1]
+
+    @property
+    def has_own_domain(self) -> bool:
+        return bool(self.ranges or self.fixed or self.inputs)
+
+    def allows(self, args: Arguments) -> bool:
+        """Whether the arguments keep to the user's ranges and fixed values."""
+        return all(args.get(name) == value for name, value in self.fixed.items()) and all(
+            isinstance(args.get(name), int | float) and limits.holds(args[name])
+            for name, limits in self.ranges.items()
+        )
+
+    def tier_of(self, quantity: Quantity, args: Arguments) -> Tier | None:
+        """The easiest tier that holds the arguments; None if they are outside the domain."""
+        if not self.allows(args):
+            return None
+        tier = tier_of(quantity, args, exempt=[*self.ranges, *self.fixed])
+        return tier if tier in self.tiers else None
+
+    def holds(self, quantity: Quantity, args: Arguments) -> bool:
+        """Whether a run with these settings may ask about the arguments."""
+        if self.inputs is not None:
+            return self.allows(args) and self.inputs.holds(quantity, args)
+        return self.tier_of(quantity, args) is not None
+
+    def domain(self) -> dict[str, Any]:
+        """As a report states it."""
+        ranges = {name: str(limits) for name, limits in self.ranges.items()}
+        inputs = self.inputs.name if self.inputs else None
+        stated = {
+            "tier": self.tier.name,
+            "range": ranges,
+            "fix": dict(self.fixed),
+            "inputs": inputs,
+        }
+        return {key: value for key, value in stated.items() if value}
+
+
+def sampler_cases(quantity: Quantity) -> int:
+    """A model's sampler runs whole chains for each case, and so is given fewer."""
+    return 12 if any(argument.name == "chains" for argument in quantity.arguments) else 60
+
+
+def slowness(quantity: Quantity, accuracy: Accuracy) -> int:
+    """By how much the default number of cases is divided, to keep to a few seconds a quantity."""
+    if is_costly(quantity):
+        return 40
+    is_simulated = accuracy.monte_carlo and simulation.can_be_simulated(quantity)
+    return 8 if is_simulated or quantity.subject.name.endswith("_groups") else 1

@@ -1,0 +1,1 @@
+"""Grading without a running implementation: test vectors out, and files of answers back in."""
