@@ -18,6 +18,7 @@ from bayesref.reference.arguments import (
     Seed,
     quantity,
 )
+from bayesref.reference.distributions.pivots import Pivot, SignedPivot
 
 Number = Real | Infinity | int
 Region = list[list[Number]]
@@ -52,9 +53,25 @@ class Distribution(ABC):
     def upper_deviation(self, x: Any) -> Real:
         """E[(X − mean)·1(X > x)], for x inside the support and a finite mean."""
 
-    @abstractmethod
+    def pivot(self, x: Any) -> Pivot | SignedPivot | None:
+        """The tails at a point inside the support. Like `density`, it must not branch.
+
+        A distribution that has no such form gives `_tails` instead.
+        """
+        return None
+
     def _tails(self, x: Any) -> tuple[Real, Real]:
         """P(X ≤ x) and P(X > x) inside the support, each with a small relative error."""
+        pivot = self.pivot(Exact(x) if self.discrete else x)
+        assert pivot is not None, "a distribution needs a pivot, or its own _tails"
+        return pivot.tails()
+
+    def draw(self, random: Any, size: Any) -> Any:
+        """Draws by a NumPy generator, where the arguments are arrays of doubles.
+
+        It only speeds up predictive checks, which otherwise invert the tails.
+        """
+        return None
 
     @abstractmethod
     def _invert(self, lower: Real, upper: Real) -> Number:

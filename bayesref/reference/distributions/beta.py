@@ -8,6 +8,7 @@ from bayesref.numerics.products import Product, beta_function, power
 from bayesref.numerics.working import Ball, Real
 from bayesref.reference.arguments import Shape
 from bayesref.reference.distributions.base import Distribution, Number, Region
+from bayesref.reference.distributions.pivots import Pivot
 
 
 def _from_odds(odds: Ball) -> Ball:
@@ -27,8 +28,11 @@ class Beta(Distribution):
     def density(self, x: Any) -> Product:
         return power(x, self.a - 1) * power(1 - x, self.b - 1) / beta_function(self.a, self.b)
 
-    def _tails(self, x: Exact) -> tuple[Real, Real]:
-        return IncompleteBeta(self.a, self.b).tails(x / (ONE - x))[:2]
+    def pivot(self, x: Any) -> Pivot:
+        return Pivot(IncompleteBeta(self.a, self.b), x / (ONE - x))
+
+    def draw(self, random: Any, size: Any) -> Any:
+        return random.beta(self.a, self.b, size)
 
     def _invert(self, lower: Real, upper: Real) -> Number:
         if self.a == self.b and lower == HALF:

@@ -30,6 +30,9 @@ class BetaBinomial(Discrete):
         n, a, b = self.n, self.a, self.b
         return choose(n, x) * beta_function(a + x, b + n - x) / beta_function(a, b)
 
+    def draw(self, random: Any, size: Any) -> Any:
+        return random.binomial(self.n, random.beta(self.a, self.b, size))
+
     def _mirror(self) -> "BetaBinomial":
         """The distribution of n − X."""
         return BetaBinomial(self.n, self.b, self.a)

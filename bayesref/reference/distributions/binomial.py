@@ -6,6 +6,7 @@ from bayesref.numerics.products import Product, choose, power
 from bayesref.numerics.working import Real
 from bayesref.reference.arguments import Count, Probability
 from bayesref.reference.distributions.discrete import Discrete
+from bayesref.reference.distributions.pivots import Pivot
 
 
 class Binomial(Discrete):
@@ -21,14 +22,11 @@ class Binomial(Discrete):
     def density(self, x: Any) -> Product:
         return choose(self.n, x) * power(self.p, x) * power(1 - self.p, self.n - x)
 
-    def _bell(self, k: int) -> IncompleteBeta:
-        return IncompleteBeta(Exact(self.n - k), Exact(k + 1))
+    def pivot(self, x: Any) -> Pivot:
+        return Pivot(IncompleteBeta(self.n - x, x + 1), (1 - self.p) / self.p)
 
-    def _tails(self, x: int) -> tuple[Real, Real]:
-        return self._bell(x).tails((1 - self.p) / self.p)[:2]
-
-    def _exact_cdf(self, k: int) -> Exact | None:
-        return self._bell(k).exact_lower((1 - self.p) / self.p)
+    def draw(self, random: Any, size: Any) -> Any:
+        return random.binomial(self.n, self.p, size)
 
     def mean(self) -> Exact:
         return self.n * self.p

@@ -6,6 +6,7 @@ from functools import cache
 
 from bayesref.numerics.exact import HALF, ONE, ZERO, Exact, Extended, Infinity, magnitude
 from bayesref.numerics.guesses import normal_deviations
+from bayesref.numerics.incomplete import IncompleteBeta
 from bayesref.numerics.integer_search import Probe, least_integer
 from bayesref.numerics.products import NOTHING, Product
 from bayesref.numerics.top_run import top_run
@@ -20,6 +21,7 @@ from bayesref.numerics.working import (
     work,
 )
 from bayesref.reference.distributions.base import Distribution, Number, Region, log_tail
+from bayesref.reference.distributions.pivots import Pivot
 
 Comparison = tuple[int, Ball | None]
 """The sign of a difference, and a score for `least_integer` to steer by."""
@@ -60,7 +62,11 @@ class Discrete(Distribution):
 
     def _exact_cdf(self, k: int) -> Exact | None:
         """P(X ≤ k) inside the support, where it is a rational of manageable size."""
-        return None
+        pivot = self.pivot(Exact(k))
+        if not (isinstance(pivot, Pivot) and isinstance(pivot.bell, IncompleteBeta)):
+            return None
+        below = pivot.bell.exact_lower(pivot.r) if isinstance(pivot.r, Exact) else None
+        return 1 - below if pivot.falls and below is not None else below
 
     def _inside(self, x: Extended) -> int | None:
         first, last = self.support()

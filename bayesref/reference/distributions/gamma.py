@@ -7,6 +7,7 @@ from bayesref.numerics.products import Product, exp, gamma_function, power
 from bayesref.numerics.working import Real
 from bayesref.reference.arguments import Scale, Shape
 from bayesref.reference.distributions.base import Distribution, Number, Region
+from bayesref.reference.distributions.pivots import Pivot
 
 
 class Gamma(Distribution):
@@ -23,8 +24,11 @@ class Gamma(Distribution):
         kernel = power(x / self.scale, self.shape - 1) * exp(-x / self.scale)
         return kernel / gamma_function(self.shape) / self.scale
 
-    def _tails(self, x: Exact) -> tuple[Real, Real]:
-        return IncompleteGamma(self.shape).tails(x / self.scale)[:2]
+    def pivot(self, x: Any) -> Pivot:
+        return Pivot(IncompleteGamma(self.shape), x / self.scale)
+
+    def draw(self, random: Any, size: Any) -> Any:
+        return random.gamma(self.shape, self.scale, size)
 
     def _invert(self, lower: Real, upper: Real) -> Number:
         return IncompleteGamma(self.shape).invert(lower, upper) * self.scale

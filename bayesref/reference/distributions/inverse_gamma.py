@@ -7,6 +7,7 @@ from bayesref.numerics.products import NOTHING, Product, exp, gamma_function, po
 from bayesref.numerics.working import Real
 from bayesref.reference.arguments import Scale, Shape
 from bayesref.reference.distributions.base import Distribution, Number, Region
+from bayesref.reference.distributions.pivots import Pivot
 
 
 class InverseGamma(Distribution):
@@ -27,9 +28,11 @@ class InverseGamma(Distribution):
         # At zero the exponential wins over the pole.
         return NOTHING if x == 0 else super().density_anywhere(x)
 
-    def _tails(self, x: Exact) -> tuple[Real, Real]:
-        upper, lower, _ = IncompleteGamma(self.shape).tails(self.scale / x)
-        return lower, upper
+    def pivot(self, x: Any) -> Pivot:
+        return Pivot(IncompleteGamma(self.shape), self.scale / x, falls=True)
+
+    def draw(self, random: Any, size: Any) -> Any:
+        return self.scale / random.gamma(self.shape, 1, size)
 
     def _invert(self, lower: Real, upper: Real) -> Number:
         return self.scale / IncompleteGamma(self.shape).invert(upper, lower)

@@ -6,6 +6,7 @@ from bayesref.numerics.products import Product, gamma_function, power
 from bayesref.numerics.working import Real
 from bayesref.reference.arguments import PositiveProbability, Shape
 from bayesref.reference.distributions.discrete import Discrete
+from bayesref.reference.distributions.pivots import Pivot
 
 
 class NegativeBinomial(Discrete):
@@ -22,11 +23,11 @@ class NegativeBinomial(Discrete):
         ways = gamma_function(self.r + x) / (gamma_function(self.r) * gamma_function(x + 1))
         return ways * power(self.p, self.r) * power(1 - self.p, x)
 
-    def _tails(self, x: int) -> tuple[Real, Real]:
-        return IncompleteBeta(self.r, Exact(x + 1)).tails(self.p / (1 - self.p))[:2]
+    def pivot(self, x: Any) -> Pivot:
+        return Pivot(IncompleteBeta(self.r, x + 1), self.p / (1 - self.p))
 
-    def _exact_cdf(self, k: int) -> Exact | None:
-        return IncompleteBeta(self.r, Exact(k + 1)).exact_lower(self.p / (1 - self.p))
+    def draw(self, random: Any, size: Any) -> Any:
+        return random.negative_binomial(self.r, self.p, size)
 
     def mean(self) -> Exact:
         return self.r * (1 - self.p) / self.p

@@ -23,6 +23,10 @@ class Gaussian(Symmetric):
     def _bell(self) -> tuple[ErrorFunction, Exact]:
         return ErrorFunction(), 2 * self.spread
 
+    def draw(self, random: Any, size: Any) -> Any:
+        variance: Any = self.spread
+        return random.normal(self.centre, variance**0.5, size)
+
     def mean(self) -> Exact:
         return self.centre
 

@@ -1,11 +1,12 @@
 from typing import Any
 
-from bayesref.numerics.exact import INF, Exact, Infinity
+from bayesref.numerics.exact import INF, ONE, Exact, Infinity
 from bayesref.numerics.incomplete import IncompleteGamma
 from bayesref.numerics.products import Product, exp, gamma_function, power
 from bayesref.numerics.working import Real
 from bayesref.reference.arguments import Rate
 from bayesref.reference.distributions.discrete import Discrete
+from bayesref.reference.distributions.pivots import Pivot
 
 
 class Poisson(Discrete):
@@ -20,9 +21,11 @@ class Poisson(Discrete):
     def density(self, x: Any) -> Product:
         return power(self.rate, x) * exp(-self.rate) / gamma_function(x + 1)
 
-    def _tails(self, x: int) -> tuple[Real, Real]:
-        upper, lower, _ = IncompleteGamma(Exact(x + 1)).tails(self.rate)
-        return lower, upper
+    def pivot(self, x: Any) -> Pivot:
+        return Pivot(IncompleteGamma(x + ONE), self.rate, falls=True)
+
+    def draw(self, random: Any, size: Any) -> Any:
+        return random.poisson(self.rate, size)
 
     def mean(self) -> Exact:
         return self.rate

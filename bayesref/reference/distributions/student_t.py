@@ -26,6 +26,10 @@ class StudentT(Symmetric):
     def _bell(self) -> tuple[IncompleteBeta, Exact]:
         return IncompleteBeta(HALF, self.df / 2), self.unit
 
+    def draw(self, random: Any, size: Any) -> Any:
+        scale_squared: Any = self.unit / self.df
+        return self.centre + scale_squared**0.5 * random.standard_t(self.df, size)
+
     def _exact_inner(self, r: Exact) -> Exact | None:
         return self._bell()[0].exact_lower(r)
 

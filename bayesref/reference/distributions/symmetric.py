@@ -1,11 +1,13 @@
 """Distributions that are symmetric about a centre, whose squared distance from it is a bell."""
 
 from abc import abstractmethod
+from typing import Any
 
 from bayesref.numerics.bell import Bell
-from bayesref.numerics.exact import HALF, INF, NEG_INF, ONE, ZERO, Exact, Extended
+from bayesref.numerics.exact import INF, NEG_INF, ZERO, Exact, Extended
 from bayesref.numerics.working import Real, ball, may_be_zero, sign
 from bayesref.reference.distributions.base import Distribution, Number, Region
+from bayesref.reference.distributions.pivots import SignedPivot
 
 
 class Symmetric(Distribution):
@@ -25,12 +27,9 @@ class Symmetric(Distribution):
     def mode(self) -> Exact:
         return self.centre
 
-    def inner_and_outer(self, distance: Exact) -> tuple[Real, Real]:
-        """The mass within this distance of the centre, and the mass beyond."""
-        if not distance:
-            return ZERO, ONE
+    def pivot(self, x: Any) -> SignedPivot:
         bell, unit = self._bell()
-        return bell.tails(distance * distance / unit)[:2]
+        return SignedPivot(bell, x - self.centre, unit)
 
     def point_at(self, side: int, inner: Real, outer: Real) -> Real:
         """The point on one side of the centre, at the distance that splits the mass so."""
@@ -39,11 +38,6 @@ class Symmetric(Distribution):
         if may_be_zero(point) and isinstance(inner, Exact) and self.centre:
             return ZERO if self._exact_inner(self.centre**2 / unit) == inner else point
         return point
-
-    def _tails(self, x: Exact) -> tuple[Real, Real]:
-        inner, outer = self.inner_and_outer(x - self.centre)
-        near, far = HALF + inner / 2, outer / 2
-        return (far, near) if x < self.centre else (near, far)
 
     def _invert(self, lower: Real, upper: Real) -> Number:
         side = sign(lower - upper)

@@ -28,7 +28,7 @@ class TruncatedNormal(Distribution):
         """The parent's mass nearer to its centre than x, signed like x − centre; and the rest."""
         if isinstance(x, Infinity):
             return (ONE if x.positive else -ONE), ZERO
-        inner, outer = self.parent.inner_and_outer(x - self.centre)
+        inner, outer = self.parent.pivot(x).inner_and_outer()
         return (-inner if x < self.centre else inner), outer
 
     def _between(self, low: Extended, high: Extended) -> Real:
