@@ -18,6 +18,7 @@ import numpy as np
 from bayesref.errors import UndecidedError
 from bayesref.files.tables import read_table
 from bayesref.posterior.tobit import TobitModel, gibbs, integrate
+from bayesref.posterior.tobit.figures import held_digits
 
 GILL = {"B0": 0.02, "gamma0": 300, "gamma1": 100}
 WEAK = {"B0": 0.02, "gamma0": 3, "gamma1": 1}
@@ -45,7 +46,7 @@ def timed(label, model, digits=None):
     start = time.process_time()
     try:
         posterior = integrate(model, digits)
-        moments = min(min(p.mean.digits, p.sd.digits) for p in posterior.parameters.values())
+        moments = min(held_digits(*each) for each in posterior.moments.scaled())
         outcome = f"{moments} digits in means and sds, {posterior.digits} with the intervals"
     except UndecidedError as error:
         outcome = f"undecided: {error}"

@@ -39,9 +39,9 @@ def drawn_model(seed):
 
 
 def figures(model, digits, budget, fewest):
-    limits = {"DEFAULT_DIGITS": digits, "_BUDGET": budget, "_FEWEST_NODES": fewest}
+    limits = {"_BUDGET": budget, "_FEWEST_NODES": fewest}
     with mock.patch.multiple(integration, **limits):
-        posterior = integrate(model)
+        posterior = integrate(model, aim=digits)
     rows = posterior.parameters.values()
     table = [figure for row in rows for figure in (row.mean, row.sd, *row.eti)]
     return [posterior.log_evidence, posterior.criteria.dic, *table]
@@ -58,7 +58,7 @@ def main(models=100, first=0):
             print(f"seed {seed}: {model}: {error}", file=sys.stderr)
             continue
         pairs = zip(rough, sharp, strict=True)
-        usable = [(a, b) for a, b in pairs if a.exists and a.digits and b.error < a.error / 3]
+        usable = [(a, b) for a, b in pairs if a.exists and b.error < a.error / 3]
         ratios += [(abs(a.value - b.value) / a.error, seed) for a, b in usable]
     worst, seed = max(ratios)
     print(f"{len(ratios)} figures from {models - undecided} models; {undecided} were undecided")

@@ -18,7 +18,6 @@ from typing import TYPE_CHECKING
 from bayesref.cli import status
 from bayesref.errors import InvalidError
 from bayesref.posterior import Model, load_model
-from bayesref.posterior.result import probability
 
 if TYPE_CHECKING:
     from bayesref.posterior.tobit import TobitModel
@@ -27,7 +26,12 @@ if TYPE_CHECKING:
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL.toml")
-    add("--digits", type=int, metavar="N", help="default: 30, 15 or 8, for 1, 2 or 3 parameters")
+    add(
+        "--digits",
+        type=int,
+        metavar="N",
+        help="default: 30, 15 or 8 for 1, 2 or 3 parameters; 6 for a [tobit] model",
+    )
     add("--mass", default="0.95", metavar="M", help="of intervals and regions (default: 0.95)")
     for option, metavar, job in [
         ("--quantile", "Q", "each parameter's quantile"),
@@ -85,16 +89,16 @@ def _tobit(model: "TobitModel", options: argparse.Namespace) -> int:
     from bayesref.posterior.tobit import integrate, simulate
     from bayesref.reports.tobit import print_tobit
 
-    _refuse(options, ["quantile", "mean", "probability", "plot"], "is not for a [tobit] model")
-    mass = float(probability(options.mass, "mass"))
+    _refuse(options, ["mean", "probability", "plot"], "is not for a [tobit] model")
+    levels = {"mass": options.mass, "quantiles": options.quantile}
     if options.gibbs:
         _refuse(options, ["digits"], "is not for --gibbs, whose digits follow from --draws")
         given = {key: getattr(options, key) for key in ("draws", "seed")}
-        posterior = simulate(model, mass=mass, **{k: v for k, v in given.items() if v is not None})
+        posterior = simulate(model, **levels, **{k: v for k, v in given.items() if v is not None})
     else:
-        posterior = integrate(model, options.digits, mass)
+        posterior = integrate(model, options.digits, **levels)
     if options.json:
         print(json.dumps(posterior.to_json()))
     else:
         print_tobit(posterior)
-    return status.PASS
+    return status.PASS if posterior.is_complete else status.INCONCLUSIVE

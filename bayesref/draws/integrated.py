@@ -3,25 +3,15 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
-from typing import Protocol
 
 import numpy as np
 
 from bayesref.draws.marginal import Correlation, Floats, Marginal
 from bayesref.draws.tabulation import clear_of_ends
+from bayesref.posterior.figures import Figure
 
 # An integration's errors may be only estimates, so we allow for this many times them.
 _CAUTION = 2
-
-
-class Figure(Protocol):
-    """A number with an error. Either is not finite if the number is not known."""
-
-    @property
-    def value(self) -> float: ...
-
-    @property
-    def error(self) -> float: ...
 
 
 def both_sides(levels: Sequence[float]) -> list[float]:

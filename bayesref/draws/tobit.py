@@ -18,7 +18,7 @@ from bayesref.errors import BayesrefError, UndecidedError
 from bayesref.numerics.exact import ONE
 from bayesref.posterior.tobit import Figure, TobitModel, TobitPosterior, integrate, simulate
 from bayesref.posterior.tobit.model import VARIANCE
-from bayesref.posterior.tobit.result import Parameter
+from bayesref.posterior.tobit.result import USUAL_DIGITS, Parameter
 
 # Enough where time matters more than sharpness. The error is allowed for all the same.
 FEW_DIGITS = 3
@@ -30,12 +30,12 @@ _PRIORS = {
 
 
 def tobit_reference(
-    model: TobitModel, levels: Sequence[float] = FINE, digits: int | None = None
+    model: TobitModel, levels: Sequence[float] = FINE, digits: int = USUAL_DIGITS
 ) -> Reference:
     """By integration, or where that cannot go, from a long Gibbs run with its error allowed for."""
     notes: tuple[str, ...] = ()
     try:
-        posterior = integrate(model, digits)
+        posterior = integrate(model, aim=digits)
     except UndecidedError:
         posterior = simulate(model)
         notes = ("the reference is a long Gibbs run, and its Monte Carlo error is allowed for",)
@@ -69,9 +69,9 @@ def _marginal(posterior: TobitPosterior, name: str, levels: Sequence[float]) -> 
 
 def _cuts(row: Parameter, levels: list[float]) -> list[float]:
     """Quantiles are slow and a cut may lie anywhere, so in the body most are interpolated."""
-    known = {p: row.marginal.quantile(p).value for p in levels if abs(p - 0.5) > 0.46 or p == 0.5}
+    known = {p: row.marginal.near(p) for p in levels if abs(p - 0.5) > 0.46 or p == 0.5}
     body = [p for p in levels if p not in known]
-    known |= {p: row.marginal.quantile(p).value for p in (0.1, 0.25, 0.75, 0.9)}
+    known |= {p: row.marginal.near(p) for p in (0.1, 0.25, 0.75, 0.9)}
     places, values = zip(*sorted(known.items()), strict=True)
     between = np.interp(special.ndtri(body), special.ndtri(places), values)
     return [*(known[p] for p in levels if p not in body), *between]
@@ -89,7 +89,7 @@ def _rivals(model: TobitModel) -> Iterator[tuple[str, Reference]]:
     }
     for sentence, change in changes.items():
         with suppress(BayesrefError):
-            rival = _tabulated(integrate(_changed(model, change), FEW_DIGITS), COARSE)
+            rival = _tabulated(integrate(_changed(model, change), aim=FEW_DIGITS), COARSE)
             tables = zip(model.names, rival.marginals.values(), strict=True)
             yield sentence, Reference(dict(tables))
 

@@ -58,11 +58,13 @@ def read_model(path: Path) -> "TobitModel":
 
 def figures_of(model: "TobitModel") -> Figures:
     """By column: each parameter's mean and sd, and the number of zeros in the response."""
+    from flint import fmpq
+
     from bayesref.posterior.tobit import Figure, integrate
 
     parameters = integrate(model, DIGITS).parameters
     figures = {name.casefold(): [row.mean, row.sd] for name, row in parameters.items()}
-    return figures | {RESPONSE.casefold(): [Figure(float(model.censored.sum()))]}
+    return figures | {RESPONSE.casefold(): [Figure(fmpq(int(model.censored.sum())))]}
 
 
 def value_of(claim: TobitClaim, figures: Figures) -> list[str]:

@@ -80,7 +80,7 @@ def test_columns_shuffled_apart_fail_on_their_correlations_alone():
 
 
 def test_a_reference_from_a_gibbs_run_has_its_error_allowed_for(monkeypatch, tmp_path):
-    def refuse(*_):
+    def refuse(*_, **__):
         raise UndecidedError
 
     monkeypatch.setattr(tobit, "integrate", refuse)

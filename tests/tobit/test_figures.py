@@ -4,27 +4,33 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from bayesref.posterior.tobit import Figure
+from bayesref.posterior.tobit.figures import estimated, held_digits, shortfall
 
 
 @pytest.mark.parametrize(
-    ("figure", "digits", "text"),
+    ("value", "error", "scale", "held"),
     [
-        (Figure(3.14159265, 4e-5), 12, "3.1416"),
-        (Figure(3.14159265, 6e-5), 12, "3.142"),
-        (Figure(3.14159265, 1e-9), 3, "3.14"),
-        (Figure(9.9999999, 1e-9), 3, "10.0"),
-        (Figure(123456.0, 400), 12, "1.23e+5"),
-        (Figure(-1e-9, 4e-5, scale=2), 6, "0.0000"),
-        (Figure(0.00123456, 4e-6, scale=2), 6, "0.00123"),
-        (Figure(0.5, 0.4), 6, "undecided"),
-        (Figure(math.nan, math.inf), 6, "undecided"),
-        (Figure(math.inf), 6, "inf"),
-        (Figure(math.nan), 6, "undefined"),
+        (3.14159265, 4e-5, 0, 5),
+        (3.14159265, 6e-5, 0, 4),
+        (3.14159265, 0, 0, 12),
+        (-1e-9, 4e-5, 0, 0),
+        (-1e-9, 4e-5, 2, 5),
+        (0.00123456, 4e-6, 2, 6),
+        (0.5, 0.4, 0, 0),
+        (0.5, math.inf, 2, 0),
+        (math.nan, 0.1, 2, 0),
     ],
 )
-def test_text(figure, digits, text):
-    assert figure.text(digits) == text
+def test_digits_are_counted_from_the_larger_of_a_figure_and_its_scale(value, error, scale, held):
+    assert held_digits(estimated(value, error), scale) == held
+
+
+def test_a_figure_with_no_shortfall_holds_the_digits():
+    rng = np.random.default_rng(0)
+    for value in (1.0, 0.99999999, 1.0000001, 7.0, 0.003):
+        for error in 10 ** rng.uniform(-8, -5, 300):
+            figure = estimated(value, error)
+            assert shortfall(figure, 0.5, 6) > 1 or held_digits(figure, 0.5) >= 6
 
 
 def test_text_is_within_one_unit_of_anything_within_the_error():
@@ -33,7 +39,7 @@ def test_text_is_within_one_unit_of_anything_within_the_error():
         value = rng.choice([rng.normal(), 1 - 10 ** -rng.uniform(1, 9)]) * 10.0 ** rng.integers(
             -9, 9
         )
-        figure = Figure(value, abs(value) * 10 ** rng.uniform(-14, -2))
+        figure = estimated(value, abs(value) * 10 ** rng.uniform(-14, -2))
         shown = Decimal(figure.text(int(rng.integers(1, 13))))
         unit = Decimal(1).scaleb(shown.as_tuple().exponent)
         assert abs(shown - Decimal(value)) + Decimal(figure.error) <= unit

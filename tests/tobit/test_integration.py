@@ -273,7 +273,7 @@ def test_requests_past_the_limits(monkeypatch):
     with pytest.raises(UndecidedError, match="rounding in doubles"):
         integrate(uncensored("years"), 10)
     for bad in ({"digits": 0}, {"mass": 1}, {"mass": "x"}):
-        with pytest.raises(InvalidError, match="must"):
+        with pytest.raises(InvalidError, match=r"must|not a number"):
             integrate(model, **bad)
     monkeypatch.setattr(integration, "_BUDGET_WHEN_ASKED", 1e6)
     with pytest.raises(UndecidedError, match=r"established \d digits, not 10"):

@@ -7,6 +7,7 @@ import pytest
 from scipy import special
 
 import bayesref
+from bayesref.cli import main
 from bayesref.errors import InvalidError, UndefinedError
 from bayesref.files.tables import Table, read_table
 from bayesref.posterior.tobit import TobitModel, integrate
@@ -141,6 +142,21 @@ def test_the_example_prints_and_converts(capsys):
     assert " 95%" in shown
 
 
+def test_quantiles_are_those_of_the_closed_form(tmp_path, capsys):
+    path = tmp_path / "model.toml"
+    path.write_text('data.y = [1, 2, 6]\ntobit = {response = "y", B0 = 1, gamma0 = 4, gamma1 = 4}')
+    words = ["posterior", str(path), "--quantile", "1/3", "--quantile", "0.999"]
+    assert main([*words, "--digits", "9", "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)["parameters"]["sigma2"]["quantiles"]
+    for q in ("1/3", "0.999"):
+        truth = exactly("inverse_gamma.quantile", shape=3.5, scale=12.375, q=q)
+        assert float(found[q]) == pytest.approx(truth, rel=1e-8)
+    assert main([*words, "--gibbs", "--draws", "300"]) == 3
+    assert "undecided" in capsys.readouterr().out
+    assert main([*words, "--quantile", "1e-30"]) == 3
+    assert main([*words, "--quantile", "95"]) == 2
+
+
 def test_a_narrow_terminal_keeps_numbers_whole(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "30")
     posterior = integrate(TobitModel(*simulated(9, 1), **WEAK))
@@ -149,5 +165,7 @@ def test_a_narrow_terminal_keeps_numbers_whole(capsys, monkeypatch):
 
 
 def test_a_column_name_stays_text(capsys):
-    print_tobit(integrate(TobitModel(*simulated(9, 1), names=["[red]\x1b[2J"], **WEAK)))
+    posterior = integrate(TobitModel(*simulated(9, 1), names=["<b>[red]\x1b[2J"], **WEAK))
+    assert "&lt;b&gt;[red]" in posterior._repr_html_()
+    print_tobit(posterior)
     assert "[red]\\x1b[2J" in capsys.readouterr().out

@@ -12,7 +12,7 @@ from flint import arb, fmpq
 
 from bayesref import catalogue
 from bayesref.errors import InvalidError, quoted
-from bayesref.numerics.exact import INF, ZERO
+from bayesref.numerics.exact import ZERO
 from bayesref.posterior import distributions, tobit
 from bayesref.posterior.criticism.findings import Row, attempt, derived, for_want_of
 from bayesref.posterior.criticism.replicas import Floats, Replica, Values, value_of
@@ -203,14 +203,6 @@ class ModelFit(Fit):
         return self.posterior.expect(function)
 
 
-def _converted(figure: tobit.Figure, reason: str = "") -> Figure:
-    if math.isfinite(figure.value) and math.isfinite(figure.error):
-        return Figure(arb(figure.value, figure.error + math.ulp(figure.value)))
-    if figure.exists:
-        return Figure("undecided", reason="the integration did not settle")
-    return Figure("undefined", reason=reason) if math.isnan(figure.value) else Figure(INF)
-
-
 class TobitFit(Fit):
     def __init__(self, model: TobitModel, digits: int | None, mass: fmpq) -> None:
         self.model, self.names, self.mass = model, model.names, mass
@@ -222,16 +214,14 @@ class TobitFit(Fit):
         return tobit.integrate(self.model, self._asked, float(Figure(self.mass)))
 
     def log_evidence(self) -> Figure:
-        return _converted(self.posterior.log_evidence, "the prior is improper")
+        return self.posterior.log_evidence
 
     def criteria(self) -> Row:
-        reason = "the likelihood has no maximum, or σ² no mean"
-        return {name: _converted(f, reason) for name, f in vars(self.posterior.criteria).items()}
+        return dict(vars(self.posterior.criteria))
 
     def summary(self, name: str) -> Row:
         row = self.posterior.parameters[name]
-        figures = {"mean": row.mean, "sd": row.sd, "lower": row.eti[0], "upper": row.eti[1]}
-        return {key: _converted(f, "the tails are too heavy") for key, f in figures.items()}
+        return {"mean": row.mean, "sd": row.sd, "lower": row.eti[0], "upper": row.eti[1]}
 
     def lines(self) -> list[Line]:
         *coefficients, variance = self.names

@@ -1,7 +1,7 @@
 """The Tobit posterior: by deterministic integration, and by Gibbs sampling.
 
     model = TobitModel.from_table(settings, data)    # or TobitModel(y, X, B0=…, gamma0=…, gamma1=…)
-    posterior = integrate(model, digits=None, mass=0.95)
+    posterior = integrate(model, digits=None, mass=0.95, quantiles=())
     posterior.to_json(), posterior.names, posterior.means, posterior.sds, posterior.covariance
     row = posterior.parameters["sigma2"]             # mean, sd, eti and mode are Figures
     row.mean.value, row.mean.error
@@ -13,7 +13,7 @@ seed, mass)`: the same result from a long run. `gibbs` gives the draws themselve
 `GibbsSampler` can replace one conditional.
 """
 
-from bayesref.posterior.tobit.figures import Figure
+from bayesref.posterior.figures import Figure
 from bayesref.posterior.tobit.integration import MAX_PREDICTORS, integrate
 from bayesref.posterior.tobit.model import TobitModel
 from bayesref.posterior.tobit.result import TobitPosterior

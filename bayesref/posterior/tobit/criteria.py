@@ -6,8 +6,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import optimize
 
+from bayesref.posterior.figures import Figure
 from bayesref.posterior.tobit.conditional import Family, log_phi, log_phi_derivatives
-from bayesref.posterior.tobit.figures import UNDECIDED, UNDEFINED, Figure
+from bayesref.posterior.tobit.figures import UNDECIDED, estimated
 from bayesref.posterior.tobit.landscape import Landscape
 from bayesref.posterior.tobit.model import (
     LOG_TWO_PI,
@@ -19,6 +20,9 @@ from bayesref.posterior.tobit.model import (
 )
 from bayesref.posterior.tobit.result import Criteria, Moments
 from bayesref.posterior.tobit.scales import find_peaks, scale_range
+
+_NO_BIC = Figure("undefined", reason="the likelihood has no maximum")
+_NO_DIC = Figure("undefined", reason="σ² has no mean")
 
 
 def joint_mode(landscape: Landscape) -> list[Figure]:
@@ -55,8 +59,7 @@ def joint_mode(landscape: Landscape) -> list[Figure]:
     beta, sds = best_beta(s)
     mode, widths = np.append(beta, math.exp(-2 * s)), np.append(sds, math.exp(-2 * s))
     errors = 4 * landscape.rounding * widths + 8 * np.spacing(np.abs(mode))
-    scales = np.append(sds, 0)
-    return [Figure(*map(float, entry)) for entry in zip(mode, errors, scales, strict=True)]
+    return list(map(estimated, mode, errors))
 
 
 def criteria(
@@ -71,7 +74,7 @@ def criteria(
     """
     model, means, mean = landscape.model, moments.means, mean_log_likelihood
     if np.isnan(means).any():
-        return Criteria(_bic(model), UNDEFINED, UNDEFINED)
+        return Criteria(_bic(model), _NO_DIC, _NO_DIC)
     if not (np.isfinite(moments.mean_errors).all() and moments.mean_errors[-1] < means[-1]):
         return Criteria(_bic(model), UNDECIDED, UNDECIDED)
     plugged = float(model.log_likelihood(means[:-1], means[-1]))
@@ -79,8 +82,8 @@ def criteria(
     slack = error_along(_gradient(model, means)) + second_order + landscape.log_rounding
     return Criteria(
         _bic(model),
-        dic=Figure(2 * plugged - 4 * mean.value, 2 * slack + 4 * mean.error, 1.0),
-        effective_parameters=Figure(2 * (plugged - mean.value), 2 * (slack + mean.error), 1.0),
+        dic=estimated(2 * plugged - 4 * mean.value, 2 * slack + 4 * mean.error),
+        effective_parameters=estimated(2 * (plugged - mean.value), 2 * (slack + mean.error)),
     )
 
 
@@ -96,10 +99,10 @@ def _gradient(model: TobitModel, point: Floats) -> Floats:
 def _bic(model: TobitModel) -> Figure:
     """−2 sup log L + p log n, where p counts σ² and the independent columns."""
     columns = rank(model.design)
-    best = _best_log_likelihood(model, columns) if model.observed else UNDEFINED
-    return Figure(
-        (columns + 1) * math.log(len(model.response)) - 2 * best.value, 2 * best.error, 1.0
-    )
+    best = _best_log_likelihood(model, columns) if model.observed else _NO_BIC
+    if not best.exists:
+        return best
+    return estimated((columns + 1) * math.log(len(model.response)) - 2 * best.value, 2 * best.error)
 
 
 def _best_log_likelihood(model: TobitModel, columns: int) -> Figure:
@@ -132,9 +135,9 @@ def _best_log_likelihood(model: TobitModel, columns: int) -> Figure:
         sizes = abs(now) + math.sqrt(len(rows)) * (np.abs(point).sum() + 1) * condition
         rounding = 8 * float(np.finfo(float).eps * sizes)
         if newton @ newton < min(rounding, 1e-3):
-            return Figure(now, 20 * rounding)
+            return estimated(now, 20 * rounding)
         if point[-1] > 1e12:
-            return UNDEFINED
+            return _NO_BIC
         step = inverse @ newton
         while height(point + step) < now - rounding:
             step /= 2

@@ -1,73 +1,46 @@
-"""Numbers with error estimates, and the digits of them that can be shown."""
+"""Figures from doubles with estimated errors, and how many of their digits count.
+
+A figure smaller than its `scale` has its digits counted from the scale's first, as befits a mean
+beside its sd.
+"""
 
 import math
-from dataclasses import dataclass
 from decimal import Decimal
+
+from flint import arb
+
+from bayesref.numerics.exact import INF
+from bayesref.posterior.figures import Figure
 
 MAX_DIGITS = 12
 
+DIVERGENT = Figure(INF)
+TOO_HEAVY = Figure("undefined", reason="the tails are too heavy")
+NO_EVIDENCE = Figure("undefined", reason="the prior is improper")
+UNDECIDED = Figure("undecided", reason="the integration did not settle")
 
-@dataclass(frozen=True)
-class Figure:
-    """A value and an estimate of its error, which is not a proven bound.
-
-    A moment that diverges is `inf`, and a figure that has no value is NaN; both have no error. A
-    value smaller than `scale` has its digits counted from the scale's first, as befits a mean
-    beside its sd.
-    """
-
-    value: float
-    error: float = 0.0
-    scale: float = 0.0
-
-    @property
-    def exists(self) -> bool:
-        """Whether the true value is a finite number."""
-        return math.isfinite(self.value) or self.error > 0
-
-    @property
-    def digits(self) -> int:
-        """How many digits are right to within one unit of the last."""
-        if not self.exists:
-            return MAX_DIGITS
-        size = max(abs(self.value), self.scale)
-        if not (0 < size < math.inf and self.error < math.inf):
-            return 0
-        return max(0, min(MAX_DIGITS, _place(size) - self._last_place + 1))
-
-    @property
-    def _last_place(self) -> int:
-        # Rounding takes half of the last unit, and leaves the other half for the error.
-        return math.ceil(math.log10(max(2 * self.error, 1e-300)))
-
-    def shortfall(self, digits: int) -> float:
-        """How many times too large the error is for `digits` significant digits."""
-        size = max(abs(self.value), self.scale / 100)
-        if not self.exists:
-            return 0.0
-        if not (0 < size < math.inf and self.error < math.inf):
-            return math.inf
-        return 2 * self.error / 10.0 ** (_place(size) - digits + 1)
-
-    def text(self, digits: int = MAX_DIGITS) -> str:
-        """At most `digits` significant digits, and only those that hold."""
-        if not self.exists:
-            return "undefined" if math.isnan(self.value) else "inf"
-        if not self.digits:
-            return "undecided"
-        finest = _place(max(abs(self.value), self.scale)) - MAX_DIGITS + 1
-        place = max(self._last_place, finest, _place(self.value) - digits + 1)
-        rounded = Decimal(self.value).quantize(Decimal(1).scaleb(place))
-        if len(rounded.as_tuple().digits) > digits:
-            rounded = rounded.quantize(Decimal(1).scaleb(place + 1))
-        return format(rounded or abs(rounded), "g")
+# A figure with its scale.
+Scaled = tuple[Figure, float]
 
 
-UNDEFINED = Figure(math.nan)
-DIVERGENT = Figure(math.inf)
-UNDECIDED = Figure(math.nan, math.inf)
+def estimated(value: float, error: float) -> Figure:
+    """It is undecided unless both are finite."""
+    if not math.isfinite(value + error):
+        return UNDECIDED
+    return Figure(arb(float(value), float(error) + math.ulp(value)))
 
 
-def _place(value: float) -> int:
-    """The power of ten of the first digit."""
-    return Decimal(value).adjusted() if value else -400
+def held_digits(figure: Figure, scale: float) -> int:
+    """How many digits hold. A figure that is not a number lacks none, unless it is undecided."""
+    if figure.exists and abs(figure.value) < scale:
+        figure = estimated(scale, figure.error)
+    return min(figure.digits, MAX_DIGITS)
+
+
+def shortfall(figure: Figure, scale: float, digits: int) -> float:
+    """How many times too large the error is for `digits`, and two more if the figure is small."""
+    if not figure.exists:
+        return figure.error
+    size = max(abs(figure.value), scale / 100)
+    # A figure's digits are counted with a little to spare, and so must this be.
+    return 2.02 * figure.error / 10.0 ** (Decimal(size * 0.9999).adjusted() - digits + 1)

@@ -1,20 +1,27 @@
 """Refining each pass until its figures hold the digits wanted, or its budget is spent."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import starmap
 from typing import TypeVar
 
 from bayesref.errors import InvalidError, UndecidedError, quoted
 from bayesref.posterior.tobit.criteria import criteria, joint_mode
-from bayesref.posterior.tobit.figures import MAX_DIGITS, UNDEFINED, Figure
+from bayesref.posterior.tobit.figures import (
+    MAX_DIGITS,
+    NO_EVIDENCE,
+    Scaled,
+    estimated,
+    held_digits,
+    shortfall,
+)
 from bayesref.posterior.tobit.landscape import Landscape
 from bayesref.posterior.tobit.marginals import CoefficientMarginal, Marginal, VarianceMarginal
 from bayesref.posterior.tobit.model import TobitModel, rank
 from bayesref.posterior.tobit.moments import MomentReader
 from bayesref.posterior.tobit.passes import MarginalPass, MomentPass, Pass
-from bayesref.posterior.tobit.result import Moments, Parameter, TobitPosterior
+from bayesref.posterior.tobit.result import USUAL_DIGITS, Levels, Moments, TobitPosterior
 
 MAX_PREDICTORS = 11
-DEFAULT_DIGITS = 6
 FEWEST_DIGITS = 2
 
 # A budget counts evaluations of Φ, so that a result does not depend on the machine's load.
@@ -31,40 +38,41 @@ _GIBBS = "a long Gibbs run (--gibbs; simulate in Python) gives figures with Mont
 Reading = TypeVar("Reading")
 
 
-def integrate(model: TobitModel, digits: int | None = None, mass: float = 0.95) -> TobitPosterior:
+def integrate(
+    model: TobitModel,
+    digits: int | None = None,
+    mass: object = 0.95,
+    quantiles: Iterable[object] = (),
+    *,
+    aim: int = USUAL_DIGITS,
+) -> TobitPosterior:
     """The posterior by deterministic integration, with equal-tailed intervals that hold `mass`.
 
-    Without `digits` it aims for 6 and gives those that hold. With it, fewer is an `UndecidedError`.
+    Without `digits` it tries for `aim` and gives those that hold. With it, fewer is an
+    `UndecidedError`.
     """
-    mass = checked_mass(mass)
+    levels = Levels.checked(mass, quantiles)
     _check_request(model, digits)
     landscape = Landscape.of(model)
     _check_rounding(landscape, digits)
-    refiner = _Refiner(landscape, digits, mass)
+    refiner = _Refiner(landscape, digits, aim, levels)
     reader, moments, of_variance = refiner.moments()
-    marginals: list[Marginal] = [refiner.marginal(j, reader) for j in range(len(model.beta0))]
-    parameters = {
-        name: Parameter(moments.mean(j), moments.sd(j), marginal.interval(mass), mode, marginal)
-        for j, (name, marginal, mode) in enumerate(
-            zip(model.names, [*marginals, of_variance], joint_mode(landscape), strict=True)
-        )
-    }
-    log_evidence = reader.log_evidence() if model.proper else UNDEFINED
-    compared = criteria(landscape, moments, reader.mean_log_likelihood(), reader.error_along)
-    posterior = TobitPosterior(model, mass, parameters, moments, log_evidence, compared, digits)
+    marginals: list[Marginal] = [
+        refiner.marginal(j, reader, moments.scale(j)) for j in range(len(model.beta0))
+    ]
+    rows = zip(model.names, [*marginals, of_variance], joint_mode(landscape), strict=True)
+    posterior = TobitPosterior(
+        model,
+        levels.mass,
+        {name: levels.row(moments, j, of, mode) for j, (name, of, mode) in enumerate(rows)},
+        moments,
+        reader.log_evidence() if model.proper else NO_EVIDENCE,
+        criteria(landscape, moments, reader.mean_log_likelihood(), reader.error_along),
+        digits,
+    )
     if digits:
         _require(landscape, posterior.digits, digits)
     return posterior
-
-
-def checked_mass(mass: float) -> float:
-    """`mass` as a double between 0 and 1."""
-    try:
-        if 0 < float(mass) < 1:
-            return float(mass)
-    except (TypeError, ValueError):
-        pass
-    raise InvalidError(f"mass must lie between 0 and 1, not {quoted(mass)}")
 
 
 def _check_request(model: TobitModel, digits: int | None) -> None:
@@ -82,7 +90,7 @@ def _check_request(model: TobitModel, digits: int | None) -> None:
 
 
 def _check_rounding(landscape: Landscape, digits: int | None) -> None:
-    held = Figure(1.0, landscape.rounding).digits
+    held = estimated(2.0, landscape.rounding).digits
     if held < (digits or FEWEST_DIGITS):
         raise UndecidedError(
             f"rounding in doubles leaves at most {held} digits for these data; ask for fewer,"
@@ -110,38 +118,35 @@ def _require(landscape: Landscape, held: int, digits: int) -> None:
 
 
 class _Refiner:
-    def __init__(self, landscape: Landscape, digits: int | None, mass: float) -> None:
-        self.landscape, self.asked, self.mass = landscape, digits, mass
+    def __init__(self, landscape: Landscape, digits: int | None, aim: int, levels: Levels) -> None:
+        self.landscape, self.asked, self.aim, self.levels = landscape, digits, digits or aim, levels
         budget = _BUDGET_WHEN_ASKED if digits else _BUDGET
         self.nodes = budget / (len(landscape.conditionals.counts) + _NODE_COST)
         self.spent = 0
 
     def moments(self) -> tuple[MomentReader, Moments, VarianceMarginal]:
         integration = MomentPass(self.landscape)
-        order = range(len(self.landscape.model.names))
 
-        def read() -> tuple[tuple[MomentReader, Moments, VarianceMarginal], list[Figure]]:
+        def read() -> tuple[tuple[MomentReader, Moments, VarianceMarginal], list[Scaled]]:
             reader, marginal = MomentReader(integration), VarianceMarginal(integration)
             moments = reader.moments()
-            figures = [reader.log_evidence(), *map(moments.mean, order), *map(moments.sd, order)]
-            return (reader, moments, marginal), [*figures, *marginal.interval(self.mass)]
+            figures = [*_essentials(reader, moments), *self.levels.scaled(marginal, 0.0)]
+            return (reader, moments, marginal), figures
 
-        reading, figures = self._refine(integration, read, self.nodes / 2)
-        self.spent += integration.sparse.work
-        held = min(figure.digits for figure in figures[:-2])
+        reader, moments, marginal = self._refine(integration, read, self.nodes / 2)
+        held = min(starmap(held_digits, _essentials(reader, moments)))
         _require(self.landscape, held, self.asked or FEWEST_DIGITS)
-        return reading
+        return reader, moments, marginal
 
-    def marginal(self, j: int, reader: MomentReader) -> CoefficientMarginal:
+    def marginal(self, j: int, reader: MomentReader, scale: float) -> CoefficientMarginal:
         integration = MarginalPass(self.landscape, j)
 
-        def read() -> tuple[CoefficientMarginal, Sequence[Figure]]:
+        def read() -> tuple[CoefficientMarginal, list[Scaled]]:
             marginal = CoefficientMarginal(integration)
-            return marginal, marginal.interval(self.mass)
+            return marginal, self.levels.scaled(marginal, scale)
 
         share = (self.nodes - self.spent) / (len(self.landscape.model.beta0) - j)
-        marginal = self._refine(integration, read, share)[0]
-        self.spent += integration.sparse.work
+        marginal = self._refine(integration, read, share)
         ours, theirs = marginal.total, reader.total
         slack = (marginal.unresolved + self.landscape.rounding) * theirs.value
         if not abs(ours.value - theirs.value) <= ours.error + theirs.error + slack:
@@ -151,19 +156,23 @@ class _Refiner:
         return marginal
 
     def _refine(
-        self, integration: Pass, read: Callable[[], tuple[Reading, Sequence[Figure]]], nodes: float
-    ) -> tuple[Reading, Sequence[Figure]]:
+        self, integration: Pass, read: Callable[[], tuple[Reading, Sequence[Scaled]]], nodes: float
+    ) -> Reading:
         sparse, nodes = integration.sparse, max(nodes, _FEWEST_NODES)
-        digits = self.asked or DEFAULT_DIGITS
         floor = self.landscape.rounding / 10
         # A frontier of a few terms can be small by chance, so cheap work is never skipped.
         sparse.refine(floor, min(self.nodes / 500, 1e5))
         sparse.refine(1e-3, nodes / 4)
-        if sparse.roughness > _HOPELESS:
-            return read()
+        hopeless = sparse.roughness > _HOPELESS
         while True:
             reading, figures = read()
-            shortfall = max(figure.shortfall(digits) for figure in figures)
-            if shortfall <= 1 or sparse.exhausted(nodes) or sparse.roughness <= floor:
-                return reading, figures
-            sparse.refine(max(sparse.roughness / min(1.5 * shortfall, 100), floor), nodes)
+            worst = max(shortfall(*figure, self.aim) for figure in figures)
+            if hopeless or worst <= 1 or sparse.exhausted(nodes) or sparse.roughness <= floor:
+                self.spent += sparse.work
+                return reading
+            sparse.refine(max(sparse.roughness / min(1.5 * worst, 100), floor), nodes)
+
+
+def _essentials(reader: MomentReader, moments: Moments) -> list[Scaled]:
+    """The figures without which there is no result."""
+    return [(reader.log_evidence(), 1.0), *moments.scaled()]

@@ -7,14 +7,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from bayesref.errors import InvalidError, quoted
-from bayesref.posterior.tobit.figures import UNDECIDED, Figure
+from bayesref.errors import InvalidError
+from bayesref.posterior.figures import Figure
+from bayesref.posterior.result import probability
+from bayesref.posterior.tobit.figures import UNDECIDED, estimated
 from bayesref.posterior.tobit.model import Floats
 from bayesref.posterior.tobit.passes import MarginalPass, MomentPass
 
 _BATCH_ENTRIES = 2**21
 # The frontier may misjudge where its error lies, so this share of the whole counts everywhere.
 _SPILL = 0.03
+
+
+def checked_level(level: object, name: str) -> float:
+    """A probability as a double between 0 and 1."""
+    double = float(Figure(probability(level, name)))
+    if not 0 < double < 1:
+        raise InvalidError(f"{name} is {double:g} as a double; give one less near it")
+    return double
 
 
 class Marginal(ABC):
@@ -26,13 +36,15 @@ class Marginal(ABC):
 
     def quantile(self, level: float) -> Figure:
         """The value below which lies the probability `level`."""
-        if not 0 < level < 1:
-            raise InvalidError(f"a quantile's level must lie between 0 and 1, not {quoted(level)}")
-        return self._quantile(level)
+        return self._quantile(checked_level(level, "a quantile's level"))
 
     def interval(self, mass: float) -> tuple[Figure, Figure]:
         """The equal-tailed interval that holds `mass`."""
-        return self.quantile((1 - mass) / 2), self.quantile((1 + mass) / 2)
+        return self._quantile((1 - mass) / 2), self._quantile((1 + mass) / 2)
+
+    @abstractmethod
+    def near(self, level: float) -> float:
+        """A guess at the quantile, with no error; NaN if there is none."""
 
     @abstractmethod
     def _quantile(self, level: float) -> Figure: ...
@@ -43,7 +55,6 @@ class _Integrated(Marginal):
 
     _entries_per_point: int
     _reach: tuple[float, float]
-    _scale: float
 
     @abstractmethod
     def _from_y(self, y: float) -> float: ...
@@ -63,25 +74,32 @@ class _Integrated(Marginal):
         values, errors = map(np.concatenate, zip(*map(self._with_errors, batches), strict=True))
         return np.clip(values, 0, 1).reshape(points.shape), errors.reshape(points.shape)
 
-    def _quantile(self, level: float) -> Figure:
-        def excess(y: float) -> float:
-            return self._probability(self._from_y(y)) - level
+    def _at_y(self, y: float) -> float:
+        return self._probability(self._from_y(y))
 
-        low, high = -4.0, 4.0
-        if excess(low) > 0 or excess(high) < 0:
-            low, high = self._reach
-        if not excess(low) < 0 < excess(high):
+    def _root(self, level: float) -> float:
+        for low, high in ((-4.0, 4.0), self._reach):
+            if self._at_y(low) < level < self._at_y(high):
+                return optimize.brentq(
+                    lambda y: self._at_y(y) - level, low, high, xtol=1e-15, maxiter=500
+                )
+        return math.nan
+
+    def near(self, level: float) -> float:
+        return self._from_y(self._root(level))
+
+    def _quantile(self, level: float) -> Figure:
+        if math.isnan(y := self._root(level)):
             return UNDECIDED
-        y = optimize.brentq(excess, low, high, xtol=1e-15, maxiter=500)
         x, step = self._from_y(y), 1e-3
         error = float(self.cdf(x)[1])
-        rise = excess(y + step) - excess(y - step)
+        rise = self._at_y(y + step) - self._at_y(y - step)
         if not (rise > 0 and error < min(level, 1 - level) / 4):
-            return Figure(x, math.inf)
+            return UNDECIDED
         # The density may fall by half across so wide an error as is let through above.
         slope = (self._from_y(y + step) - self._from_y(y - step)) / rise
         widening = 1 + 4 * error / min(level, 1 - level)
-        return Figure(x, error * slope * widening + 4 * math.ulp(x), self._scale)
+        return estimated(x, error * slope * widening + 4 * math.ulp(x))
 
 
 def _rounding_error(probabilities: Floats, rounding: float) -> Floats:
@@ -102,7 +120,7 @@ class CoefficientMarginal(_Integrated):
         self._first = self._expansion.first * np.exp(landscape.log_shares)[:, None]
         self._cumulative = self._grid.antiderivative(self._expansion.second)
         self._whole = np.outer(self._first.sum(0), self._cumulative.sum(0))[..., None]
-        self.total = Figure(
+        self.total = estimated(
             float(self._expansion.apply(self._whole)), float(self._expansion.error(self._whole))
         )
         shares = self._first @ self._expansion.coefficients[..., 0] / self.total.value
@@ -151,7 +169,7 @@ class VarianceMarginal(_Integrated):
         self._log_centre = -2 * float(self._grid.s[landscape.centre])
         self._width = 10 * self._grid.step
         self._reach = (-400 / self._width, 400 / self._width)
-        self._entries_per_point, self._scale = len(self._masses), 0.0
+        self._entries_per_point = len(self._masses)
 
     def _from_y(self, y: float) -> float:
         return math.exp(self._log_centre + self._width * y)

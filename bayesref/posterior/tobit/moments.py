@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from bayesref.posterior.figures import Figure
 from bayesref.posterior.tobit.conditional import Indices
-from bayesref.posterior.tobit.figures import Figure
+from bayesref.posterior.tobit.figures import UNDECIDED, estimated
 from bayesref.posterior.tobit.model import LOG_TWO_PI, Floats
 from bayesref.posterior.tobit.passes import MomentPass
 from bayesref.posterior.tobit.result import Moments
@@ -30,7 +31,7 @@ class MomentReader:
         self._mass = np.zeros((scales, (count + 1) ** 2 + 1))
         self._mass[:, 0] = self._shares
         total, error = map(float, self._integrate(self._mass))
-        self.total = Figure(total, error + self._expansion.unseen * abs(total))
+        self.total = estimated(total, error + self._expansion.unseen * abs(total))
 
     def _integrate(self, functionals: Floats) -> tuple[Floats, Floats]:
         """Values and errors of functionals whose axes are scales, outputs, and any others."""
@@ -49,9 +50,9 @@ class MomentReader:
     def log_evidence(self) -> Figure:
         relative = self.total.error / self.total.value
         if not 0 <= relative < 0.5:
-            return Figure(math.nan, math.inf)
+            return UNDECIDED
         error = self._landscape.log_rounding - math.log1p(-relative)
-        return Figure(self._landscape.log_total + math.log(self.total.value), error, 1.0)
+        return estimated(self._landscape.log_total + math.log(self.total.value), error)
 
     def moments(self) -> Moments:
         """The moments that exist; NaN stands for the others."""
@@ -109,4 +110,4 @@ class MomentReader:
         value, error = self._expect(functionals)
         # What a cliff cuts off differs from the rest in its fit, by about the spread of the fit.
         unseen = self._expansion.unseen * (len(model.names) + math.sqrt(len(model.response)))
-        return Figure(float(value), float(error) + unseen + self._landscape.log_rounding, 1.0)
+        return estimated(float(value), float(error) + unseen + self._landscape.log_rounding)

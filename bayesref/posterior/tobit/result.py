@@ -1,22 +1,32 @@
 """What is known of a Tobit posterior, however it was found."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesref.posterior.tobit.figures import DIVERGENT, MAX_DIGITS, UNDEFINED, Figure
+from bayesref.posterior.figures import Figure
+from bayesref.posterior.tobit.figures import (
+    DIVERGENT,
+    MAX_DIGITS,
+    TOO_HEAVY,
+    UNDECIDED,
+    Scaled,
+    estimated,
+    held_digits,
+)
+from bayesref.posterior.tobit.marginals import Marginal, checked_level
 from bayesref.posterior.tobit.model import VARIANCE, Floats, TobitModel
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bayesref.posterior.tobit.marginals import Marginal
-
 # The error of a figure from a Gibbs run is this many Monte Carlo standard errors.
 STANDARD_ERRORS = 4
+USUAL_DIGITS = 6
 
 
 @dataclass(frozen=True)
@@ -35,27 +45,32 @@ class Moments:
     def mean(self, j: int) -> Figure:
         if math.isnan(self.means[j]):
             # Only σ², which comes last, has one tail alone.
-            return DIVERGENT if j == len(self.means) - 1 else UNDEFINED
-        return Figure(float(self.means[j]), float(self.mean_errors[j]), self._scale(j))
+            return DIVERGENT if j == len(self.means) - 1 else TOO_HEAVY
+        return estimated(self.means[j], self.mean_errors[j])
 
-    def _scale(self, j: int) -> float:
+    def scale(self, j: int) -> float:
+        """Where the digits of a small mean or quantile are counted from. σ² is never near 0."""
         return 0.0 if j == len(self.means) - 1 else float(self.widths[j])
+
+    def scaled(self) -> list[Scaled]:
+        """Every mean and sd."""
+        order = range(len(self.means))
+        return [pair for j in order for pair in ((self.mean(j), self.scale(j)), (self.sd(j), 0.0))]
 
     def sd(self, j: int) -> Figure:
         variance = self.covariance_of(j, j)
         if not variance.exists:
             return variance
-        sd = math.sqrt(max(variance.value, 0))
         if not variance.error < variance.value:
-            return Figure(sd, math.inf)
-        return Figure(sd, variance.error / (sd + math.sqrt(variance.value - variance.error)))
+            return UNDECIDED
+        sd = math.sqrt(variance.value)
+        return estimated(sd, variance.error / (sd + math.sqrt(variance.value - variance.error)))
 
     def covariance_of(self, i: int, j: int) -> Figure:
         """Given only between parameters that have variances."""
         if math.isnan(self.covariance[i, j]):
-            return DIVERGENT if i == j and not math.isnan(self.mean(i).value) else UNDEFINED
-        scale = float(self.widths[i] * self.widths[j])
-        return Figure(float(self.covariance[i, j]), float(self.covariance_errors[i, j]), scale)
+            return DIVERGENT if i == j and self.mean(i) is not TOO_HEAVY else TOO_HEAVY
+        return estimated(self.covariance[i, j], self.covariance_errors[i, j])
 
 
 @dataclass(frozen=True)
@@ -65,8 +80,33 @@ class Parameter:
     mean: Figure
     sd: Figure
     eti: tuple[Figure, Figure]
+    quantiles: dict[str, Figure]
     mode: Figure
-    marginal: "Marginal"
+    marginal: Marginal
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The mass of the intervals, and each further quantile's level by the text that gave it."""
+
+    mass: float
+    quantiles: dict[str, float]
+
+    @classmethod
+    def checked(cls, mass: object, quantiles: Iterable[object]) -> "Levels":
+        levels = {str(q): checked_level(q, "a quantile's level") for q in quantiles}
+        return cls(checked_level(mass, "mass"), levels)
+
+    def scaled(self, marginal: Marginal, scale: float) -> list[Scaled]:
+        """The interval's ends, and the quantiles."""
+        figures = (*marginal.interval(self.mass), *map(marginal.quantile, self.quantiles.values()))
+        return [(figure, scale) for figure in figures]
+
+    def row(self, moments: Moments, j: int, marginal: Marginal, mode: Figure) -> Parameter:
+        """The row of the parameter in place `j`."""
+        quantiles = {text: marginal.quantile(level) for text, level in self.quantiles.items()}
+        interval = marginal.interval(self.mass)
+        return Parameter(moments.mean(j), moments.sd(j), interval, quantiles, mode, marginal)
 
 
 @dataclass(frozen=True)
@@ -122,12 +162,21 @@ class TobitPosterior:
         order = range(len(self.names))
         return [[self.moments.covariance_of(i, j) for j in order] for i in order]
 
+    def _scaled(self) -> list[Scaled]:
+        pairs = self.moments.scaled() + ([] if self.gibbs else [(self.log_evidence, 1.0)])
+        for j, row in enumerate(self.parameters.values()):
+            pairs += [(each, self.moments.scale(j)) for each in (*row.eti, *row.quantiles.values())]
+        return pairs
+
     @property
     def digits(self) -> int:
-        """The digits that hold in every mean, sd and interval, and in the log evidence."""
-        figures = [f for p in self.parameters.values() for f in (p.mean, p.sd, *p.eti)]
-        figures += [] if self.gibbs else [self.log_evidence]
-        return min(self.digits_asked or MAX_DIGITS, *(figure.digits for figure in figures))
+        """The digits that hold in every mean, sd, interval and quantile, and in the evidence."""
+        return min(self.digits_asked or MAX_DIGITS, *starmap(held_digits, self._scaled()))
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether none of those is undecided."""
+        return not any(figure.undecided for figure, _ in self._scaled())
 
     @property
     def notes(self) -> list[str]:
@@ -151,21 +200,41 @@ class TobitPosterior:
             notes.append("The prior is improper, so there is no evidence.")
         elif self.gibbs:
             notes.append("A Gibbs run gives no evidence.")
-        if not self.criteria.bic.exists:
+        if not (self.criteria.bic.exists or self.criteria.bic.undecided):
             notes.append("The likelihood has no maximum in σ², so there is no BIC.")
         return notes
 
     def shown(self, figure: Figure) -> Figure:
         """A figure as it is printed: from a Gibbs run, down to its standard error's first digit."""
-        if not self.gibbs:
+        if not (self.gibbs and figure.exists):
             return figure
-        return replace(figure, error=figure.error / STANDARD_ERRORS / 20)
+        return estimated(figure.value, figure.error / STANDARD_ERRORS / 20)
+
+    def standard_error(self, figure: Figure) -> str:
+        """The Monte Carlo standard error of a figure from a Gibbs run; otherwise nothing."""
+        return f"{figure.error / STANDARD_ERRORS:.2g}" if self.gibbs and figure.exists else ""
+
+    def table(self) -> dict[str, dict[str, str]]:
+        """The regression table as text, by parameter and heading, with only digits that hold."""
+        digits, tail = self.digits_asked or USUAL_DIGITS, 50 * (1 - self.mass)
+        rows = {}
+        for name, p in self.parameters.items():
+            figures = {"mean": p.mean, "sd": p.sd}
+            figures |= {f"{tail:.10g}%": p.eti[0], f"{100 - tail:.10g}%": p.eti[1]}
+            figures |= {f"quantile {level}": figure for level, figure in p.quantiles.items()}
+            rows[name] = {key: self.shown(figure).text(digits) for key, figure in figures.items()}
+            if self.gibbs:
+                rows[name]["MCSE of mean"] = self.standard_error(p.mean)
+            else:
+                rows[name]["mode"] = p.mode.text(digits)
+        return rows
 
     def _figures(self, averaged: Callable[[Figure], Figure]) -> dict[str, Any]:
         """Every figure, with `averaged` applied to those that come from an integral or a run."""
         rows = {
             name: {
                 **_each({"mean": p.mean, "sd": p.sd, "eti": list(p.eti)}, averaged),
+                **_each({"quantiles": p.quantiles} if p.quantiles else {}, averaged),
                 "mode": p.mode,
             }
             for name, p in self.parameters.items()
@@ -207,6 +276,7 @@ class TobitPosterior:
         rows = {}
         for name, p in self.parameters.items():
             row = {"mean": p.mean, "sd": p.sd, "lower": p.eti[0], "upper": p.eti[1], "mode": p.mode}
+            row |= {f"quantile_{level}": figure for level, figure in p.quantiles.items()}
             rows[name] = {key: figure.value for key, figure in row.items()}
             rows[name] |= {f"{key}_error": figure.error for key, figure in row.items()}
         return pd.DataFrame.from_dict(rows, orient="index")
@@ -217,6 +287,12 @@ class TobitPosterior:
             f"  {name!r}: {p.mean.text(6)} ± {p.sd.text(6)}" for name, p in self.parameters.items()
         )
         return "\n".join([f"Tobit posterior by {method} (mean ± sd)", *rows])
+
+    def _repr_html_(self) -> str:
+        import pandas as pd
+
+        table = pd.DataFrame.from_dict(self.table(), orient="index").to_html()
+        return table + "".join(f"<p>{note}</p>" for note in self.notes)
 
 
 def _each(tree: Any, change: Callable[[Figure], Any]) -> Any:

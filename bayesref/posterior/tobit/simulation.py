@@ -4,22 +4,23 @@ Chains are independent, so the spread of a figure between them gives its Monte C
 """
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bayesref.errors import UndecidedError, quoted
+from bayesref.posterior.figures import Figure
 from bayesref.posterior.tobit.criteria import criteria, joint_mode
-from bayesref.posterior.tobit.figures import UNDECIDED, UNDEFINED, Figure
-from bayesref.posterior.tobit.integration import checked_mass
+from bayesref.posterior.tobit.figures import NO_EVIDENCE, UNDECIDED, estimated
 from bayesref.posterior.tobit.landscape import Landscape
 from bayesref.posterior.tobit.marginals import Marginal
 from bayesref.posterior.tobit.model import Floats, TobitModel
 from bayesref.posterior.tobit.result import (
     STANDARD_ERRORS,
     GibbsRun,
+    Levels,
     Moments,
-    Parameter,
     TobitPosterior,
 )
 from bayesref.posterior.tobit.sampler import gibbs
@@ -30,21 +31,23 @@ _EFFECTIVE_DRAWS = 40
 
 
 def simulate(
-    model: TobitModel, draws: int = 8000, seed: int = 0, mass: float = 0.95
+    model: TobitModel,
+    draws: int = 8000,
+    seed: int = 0,
+    mass: object = 0.95,
+    quantiles: Iterable[object] = (),
 ) -> TobitPosterior:
     """The posterior from 128 chains of `draws` draws, with errors of 4 standard errors."""
-    mass = checked_mass(mass)
+    levels = Levels.checked(mass, quantiles)
     run = GibbsRun(CHAINS, draws, draws // 4, seed)
     chains = gibbs(model, draws, run.chains, seed, run.warmup)
     for name, values in chains.items():
         _check_mixed(name, values)
     landscape, moments = Landscape.of(model), _moments(model, chains)
-    parameters = {}
-    for j, (name, mode) in enumerate(zip(model.names, joint_mode(landscape), strict=True)):
-        marginal = _DrawnMarginal(chains[name], moments.mean(j).scale)
-        parameters[name] = Parameter(
-            moments.mean(j), moments.sd(j), marginal.interval(mass), mode, marginal
-        )
+    parameters = {
+        name: levels.row(moments, j, _DrawnMarginal(chains[name]), mode)
+        for j, (name, mode) in enumerate(zip(model.names, joint_mode(landscape), strict=True))
+    }
     by_chain = np.column_stack([values.mean(1) for values in chains.values()])
     compared = criteria(
         landscape,
@@ -52,8 +55,8 @@ def simulate(
         _mean_log_likelihood(model, chains),
         lambda direction: float(_pooled(by_chain @ direction)[1]),
     )
-    evidence = UNDECIDED if model.proper else UNDEFINED
-    return TobitPosterior(model, mass, parameters, moments, evidence, compared, gibbs=run)
+    evidence = UNDECIDED if model.proper else NO_EVIDENCE
+    return TobitPosterior(model, levels.mass, parameters, moments, evidence, compared, gibbs=run)
 
 
 def _pooled(by_chain: Floats) -> tuple[Floats, Floats]:
@@ -100,12 +103,12 @@ def _mean_log_likelihood(model: TobitModel, chains: dict[str, Floats]) -> Figure
         points = points[:: 1 + len(points) * len(model.response) // 500_000]
         by_chain.append(model.log_likelihood(points[:, :-1], points[:, -1]).mean())
     value, error = _pooled(np.array(by_chain))
-    return Figure(float(value), float(error), 1.0)
+    return estimated(float(value), float(error))
 
 
 class _DrawnMarginal(Marginal):
-    def __init__(self, values: Floats, scale: float) -> None:
-        self._sorted, self._scale = np.sort(values, axis=1), scale
+    def __init__(self, values: Floats) -> None:
+        self._sorted = np.sort(values, axis=1)
         self._effective = len(values) * _effective_draws(values)
 
     def cdf(self, x: ArrayLike) -> tuple[Floats, Floats]:
@@ -115,10 +118,13 @@ class _DrawnMarginal(Marginal):
         # A tail that no draw reached may still hold a few effective draws' worth.
         return values, errors + 10 / self._effective
 
+    def near(self, level: float) -> float:
+        return float(np.quantile(self._sorted, level))
+
     def _quantile(self, level: float) -> Figure:
-        value = float(np.quantile(self._sorted, level))
+        value = self.near(level)
         error = float(self.cdf(value)[1])
         if not error < min(level, 1 - level) / 2:
-            return Figure(value, math.inf)
+            return UNDECIDED
         bracket = np.quantile(self._sorted, [level - error, level + error])
-        return Figure(value, float(np.abs(bracket - value).max()), self._scale)
+        return estimated(value, np.abs(bracket - value).max())
