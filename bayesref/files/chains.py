@@ -28,6 +28,8 @@ class Chains:
     lengths: tuple[int, ...]
     read: Callable[[str], Column]
     notes: tuple[str, ...] = ()
+    # Why the names may not be the ones that the file meant.
+    remark: str = ""
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:
@@ -51,7 +53,7 @@ class Chains:
             raise InvalidError(
                 f"{quoted(name)} may be {choices} in {self.source}; write it exactly"
             )
-        listing = f"; its columns are {quoted(', '.join(self.names), 160)}"
+        listing = f"; its columns are {quoted(', '.join(self.names), 160)}{self.remark}"
         advice = suggestion(name, self.names) or listing
         raise InvalidError(f"{quoted(name)} is not in {self.source}{advice}")
 
@@ -88,4 +90,5 @@ def joined(parts: Sequence[Chains]) -> Chains:
         tuple(length for part in parts for length in part.lengths),
         lambda name: np.concatenate([part.read(part.find(name)) for part in parts]),
         tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        parts[0].remark,
     )

@@ -1,6 +1,7 @@
 """Draws in a plain table: a column for each parameter, and perhaps `chain` and `draw` columns."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,6 +20,12 @@ _ROWS_THAT_SHOW_A_CUT = 20
 def plain_chains(table: Table) -> Chains:
     """The chains in a table. Without a `chain` column it is one chain."""
     refuse_cut_number(table)
+    # Where rows are numbered, a row of NaN would not be wholly empty.
+    if table.empty_row and not any(map(table.has, _CHAIN_COLUMNS + _DRAW_COLUMNS)):
+        raise InvalidError(
+            f"{table.source}, line {table.empty_row}: every cell is empty, as pandas writes draws"
+            " that are NaN; write them as NaN, or remove the row if it is only blank"
+        )
 
     def labels(name: str) -> list[str]:
         texts = table.texts(name)
@@ -27,7 +34,8 @@ def plain_chains(table: Table) -> Chains:
             raise InvalidError(f"{table.where(row)}: {quoted(name)} is missing")
         return texts
 
-    return arranged(table.source, table.columns, len(table), partial(draws_in, table), labels)
+    chains = arranged(table.source, table.columns, len(table), partial(draws_in, table), labels)
+    return replace(chains, remark=table.title_remark)
 
 
 def draws_in(table: Table, name: str) -> Column:

@@ -152,9 +152,24 @@ def _header_among(rows: Sequence[_Row], separator: str, numbers_allowed: bool) -
         if words_follow(i) and any(row.has_value for row in rows[:i]):
             break
         names = _names(rows[i], rows[i + 1 :], separator)
-        if names and not any(_is_data(row, len(names)) for row in rows[:i]):
+        if not names or any(_is_data(row, len(names)) for row in rows[:i]):
+            continue
+        if not (_is_unlike_a_header(rows[i], rows[i + 1 :]) and _has_header(rows[:i], rows[i])):
             return Layout(separator, rows[i].line, names)
     return None
+
+
+def _is_unlike_a_header(row: _Row, below: Sequence[_Row]) -> bool:
+    """Whether a row of words has a gap after its first cell, or repeats itself or a row below."""
+    cells = row.cells[: max((each.filled for each in below), default=0)]
+    recurs = any(a and a == b for each in below for a, b in zip(cells, each.cells, strict=False))
+    return recurs or not all(cells[1:]) or len(set(cells)) < len(cells)
+
+
+def _has_header(above: Sequence[_Row], row: _Row) -> bool:
+    """Whether one of the rows above has a word for every cell of `row`."""
+    full = (each for each in above if len(each.cells) == len(row.cells) and all(each.cells[1:]))
+    return not all(each.has_value for each in full)
 
 
 def _is_data(row: _Row, width: int) -> bool:

@@ -2,13 +2,21 @@
 
 import csv
 from array import array
+from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
 from bayesref.errors import InvalidError, quoted
 from bayesref.files.table_cells import JOINER, is_value
-from bayesref.files.table_layout import Line, find_layout, headless_layout, is_comment, split
+from bayesref.files.table_layout import (
+    SPACES,
+    Line,
+    find_layout,
+    headless_layout,
+    is_comment,
+    split,
+)
 
 MAX_BYTES = 2**31
 MAX_LINE = 2**24
@@ -20,7 +28,11 @@ _HEAD_ROWS = 60
 _HEAD_CHARACTERS = 2**18
 _HEAD_LINES = 100_000
 _BLOCK_CELLS = 2**15
-_TOTALS = ("total", "totals", "grand total")
+_TOTALS = ("total", "totals", "grand total", "subtotal")
+# These may also be categories, which come more than once.
+_SUMMARIES = ("sum", "all", "mean", "average")
+# So many of the last rows, and the first, are looked at for such a label.
+_LAST_ROWS = 3
 
 
 class Comment(NamedTuple):
@@ -48,6 +60,7 @@ class Scan:
         self.comments: list[Comment] = []
         self.row_lines = array("q")
         self.unterminated = False
+        self.empty_row: int | None = None
         lines = enumerate(chain.from_iterable(self._batches(stream)), 1)
         head = _head(lines)
         filled = [line for line in head if line[1].strip()]
@@ -58,7 +71,13 @@ class Scan:
         self.title_lines = tuple(
             n for n, text in filled if n < self.layout.header_line and not is_comment(text)
         )
+        self._first: list[str] = []
+        self._last = deque[list[str]](maxlen=_LAST_ROWS)
         self.columns = self._columns(self._rows(chain(head, lines)))
+        if self.layout.header_line and self._last:
+            self._refuse_totals(self._first, self.row_lines[0])
+            for back, row in enumerate(reversed(self._last), 1):
+                self._refuse_totals(row, self.row_lines[-back])
 
     def _batches(self, stream: TextIO) -> Iterator[list[str]]:
         """Whole lines, many at a time, with the limits checked before memory is spent."""
@@ -80,11 +99,13 @@ class Scan:
         layout = self.layout
         separator, width = layout.separator, len(layout.names)
         following = ("\n" + text for _, text in lines)
-        blank, row = " \t\xa0" + separator, [""]
+        blank = " \t\xa0" + separator
         for number, text in lines:
             if "#" in text and is_comment(text):
                 self._keep_comment(number, text.strip()[1:])
-            elif number > layout.header_line and text.lstrip(blank):
+            elif number <= layout.header_line:
+                continue
+            elif text.lstrip(blank):
                 try:
                     row = split(text, separator, following)
                 except csv.Error as error:
@@ -92,10 +113,20 @@ class Scan:
                 if len(row) != width:
                     row = _fitted(row, width, number)
                 self.row_lines.append(number)
+                self._first = self._first or row
+                self._last.append(row)
                 yield row
-        if layout.header_line and row[0].strip(" :").lower() in _TOTALS:
+            elif separator != SPACES and width > 1 and text.count(separator) == width - 1:
+                self.empty_row = self.empty_row or (number if all(layout.names) else None)
+
+    def _refuse_totals(self, row: list[str], number: int) -> None:
+        place = next((i for i, cell in enumerate(row) if cell.strip()), 0)
+        label = row[place].strip()
+        word = label.strip(" :").lower()
+        counts = (block.split(JOINER).count(label) for block in self.columns.get(place, ()))
+        if word in _TOTALS or (word in _SUMMARIES and sum(counts) < 2):
             raise InvalidError(
-                f"line {self.row_lines[-1]} looks like a row of totals; remove it, or relabel it"
+                f"line {number} looks like a row of totals; remove it, or relabel it"
             )
 
     def _keep_comment(self, number: int, text: str) -> None:

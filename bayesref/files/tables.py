@@ -40,6 +40,8 @@ class Table:
     unterminated: bool = False
     # The lines above the header that were passed over as a title.
     title_lines: tuple[int, ...] = ()
+    # The first line of separators alone that may be a row of missing values, not a blank one.
+    empty_row: int | None = None
 
     @classmethod
     def from_columns(cls, columns: Mapping[Any, Any] | Any, source: str = "data") -> "Table":
@@ -131,13 +133,19 @@ class Table:
                 f"{self.source} has {len(found)} columns named {quoted(name)}; rename all but one"
             )
         shown = [name for name in self.columns if name.isprintable()]
-        advice = suggestion(name, shown) or f"; its columns are {quoted(', '.join(shown), 120)}"
-        if self.title_lines and not suggestion(name, shown):
-            advice += (
-                f", since line {self.title_lines[-1]} was taken for a title;"
-                " only numbers may follow the header"
-            )
+        listing = f"; its columns are {quoted(', '.join(shown), 120)}{self.title_remark}"
+        advice = suggestion(name, shown) or listing
         raise InvalidError(f"{self.source} has no column {quoted(name)}{advice}")
+
+    @property
+    def title_remark(self) -> str:
+        """The end of a message that lists the columns, in case the header was misjudged."""
+        if not self.title_lines:
+            return ""
+        return (
+            f", since line {self.title_lines[-1]} was taken for a title;"
+            " only numbers may follow the header"
+        )
 
     def _uses(self, mark: str) -> bool:
         """Whether any cell can only be a number with this decimal mark."""
@@ -149,15 +157,12 @@ class Table:
         """The marks that may group thousands here, so that 1,234 or 1.234 has two readings."""
         if self._uses(",") and self._decimal_commas:
             return ".," if self._uses(".") else "."
-        return "." if self.separator == ";" and self._only_commas() else ","
+        return "." if self.separator == ";" and not self._uses(".") else ","
 
     @cached_property
     def _decimal_commas(self) -> bool:
         """Among decimal points in a file of commas, a quoted 1,2 is a list and not a number."""
         return self.separator != "," or not self._uses(".")
-
-    def _only_commas(self) -> bool:
-        return any("," in block for block in chain(*self._blocks)) and not self._uses(".")
 
     def _normalised(self, name: str) -> Iterator[str]:
         row = 0
@@ -228,4 +233,5 @@ def read_table(
         scan.layout.separator,
         scan.unterminated,
         scan.title_lines,
+        scan.empty_row,
     )

@@ -56,6 +56,18 @@ def test_nan_is_a_draw_but_a_gap_is_an_error(write):
         column(chains, "y")
 
 
+def test_a_row_of_nan_as_pandas_writes_it_is_not_dropped(write):
+    with pytest.raises(InvalidError, match="line 4: every cell is empty"):
+        read_draws([write("a.csv", "x,y\n1,2\n3,4\n,\n")])
+    for blank in ("draw,x\n1,2\n,\n3,4\n", ",x\n1,2\n,\n3,4\n", "x,y\n2,1\n\n4,3\n"):
+        assert column(read_draws([write("a.csv", blank)]), "x") == [2, 4]
+
+
+def test_a_row_of_units_is_named_as_the_cause(write):
+    with pytest.raises(InvalidError, match="line 1 was taken for a title"):
+        read_draws([write("a.csv", "x,y\nkg,cm\n1,2\n3,4\n")]).find("x")
+
+
 @pytest.mark.parametrize(
     ("written", "asked"),
     [

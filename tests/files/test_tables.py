@@ -76,6 +76,15 @@ def test_a_file_without_a_header(read):
     assert table.floats("value").tolist() == [0.5, 0.25]
 
 
+def test_a_first_row_with_no_number_is_not_taken_for_the_header(read):
+    table = read("site,kind,a\nnorth,wet,\nsouth,dry,1\neast,damp,2\n")
+    assert (table.columns, table.texts("a")) == (("site", "kind", "a"), ["", "1", "2"])
+
+
+def test_a_category_called_average_is_no_row_of_totals(read):
+    assert len(read("grade,a\naverage,1\ngood,2\naverage,3\n")) == 3
+
+
 def test_one_column(read):
     assert read("my theta\n0.5\n0.25\n").floats("my theta").tolist() == [0.5, 0.25]
     assert read("theta\n0,5\n0,25\n1\n").texts("theta") == ["0.5", "0.25", "1"]
@@ -141,6 +150,13 @@ def test_missing_cells(read):
         ('a,b\n"1,2",0.5\n', "'1,2', not a number"),
         ("id,a\n#1,2\n#2,3\n3,4\n", "line 2 may be a comment, or a row"),
         ("id,a\nx,2\ny,3\nTotal,5\n", "line 4 looks like a row of totals"),
+        ("id,a\nTotal,5\nx,2\ny,3\nz,0\nw,0\n", "line 2 looks like a row of totals"),
+        ("i,id,a\n1,x,2\n2,y,3\n,Total,5\n,Median,2.5\n", "line 4 looks like a row of totals"),
+        ('"","a"\n"x",2\n"y",3\n"Sum",5\n', "line 4 looks like a row of totals"),
+        ("id;a\nx;1.200\ny;5\n", "line 2: 'a' is 1.200, where '.' may mark"),
+        ("id,a\nx,\ny,1\nz,2\n", "line 2: 'a' is missing"),
+        ("id,a\nx,late\nx,1\nz,2\n", "line 2: 'a' is 'late'"),
+        ("a,b\n-,-\n1,2\n3,4\n", "line 2: 'a' is '-'"),
         ("a,b\nkg,cm\n1,2\n3,4\n", "line 1 was taken for a title"),
         ("a,a\n1,2\n", "2 columns named 'a'"),
         ("", "no table"),
