@@ -6,10 +6,12 @@ from typing import Any, Final
 from flint import fmpq, fmpz
 from mpmath import libmp, mp
 
+from bayesref.errors import UndecidedError
 from bayesref.numerics.certify import accuracy
 from bayesref.numerics.exact import Infinity
 
 _AS_THEY_ARE: Final = frozenset({int, bool, str})
+_MOST_EXPONENT_BITS: Final = 3322
 
 
 def bits_for(digits: int) -> int:
@@ -53,6 +55,8 @@ def _as_text(number: Any, digits: int) -> Any:
     if kind is int:
         return str(fmpz(number))
     raw = _raw_mpf(number, bits_for(digits) + 16)
+    if raw[2].bit_length() > _MOST_EXPONENT_BITS:
+        raise UndecidedError("the value's exponent has over 1,000 digits, too many to write")
     text = libmp.to_str(raw, digits, strip_zeros=False, min_fixed=-5, max_fixed=digits)
     body, mark, exponent = text.partition("e")
     # Trailing zeros are digits like any other, unless the value ends there.

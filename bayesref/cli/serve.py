@@ -10,6 +10,7 @@ import sys
 from bayesref.catalogue.quantity import check_digits
 from bayesref.cli import status
 from bayesref.cli.options import add_precision
+from bayesref.numerics.exact import MAX_INPUT_DIGITS
 from bayesref.server import serve
 
 
@@ -18,5 +19,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    sys.set_int_max_str_digits(MAX_INPUT_DIGITS)  # Python's own limit is lower than ours.
     serve(sys.stdin.buffer, sys.stdout.buffer, check_digits(options.digits), options.arithmetic)
     return status.PASS

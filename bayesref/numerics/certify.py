@@ -5,11 +5,9 @@ from typing import Any, Final
 
 from flint import fmpq
 
-from bayesref.errors import UndecidedError
 from bayesref.numerics.exact import Infinity
-from bayesref.numerics.working import Imprecise, session, work
+from bayesref.numerics.working import MAX_BITS, Imprecise, out_of_precision, session, work
 
-MAX_BITS: Final = 50_000
 SPARE_BITS: Final = 18
 """What a formula may lose to rounding without being run again."""
 
@@ -46,7 +44,7 @@ def certify(formula: Callable[[], Any], bits: int, arithmetic: str = "arb") -> A
                 if reached >= bits:
                     return value
             if precision >= MAX_BITS:
-                raise UndecidedError(f"{MAX_BITS:,} bits of precision did not establish the digits")
+                raise out_of_precision()
             if reached > 0:
                 precision += bits - reached + SPARE_BITS + precision // 16
             else:

@@ -16,7 +16,7 @@ from typing import Final, NamedTuple
 from gmpy2 import isqrt, mpz
 
 from bayesref.errors import UndecidedError
-from bayesref.numerics.working import BUDGET, work
+from bayesref.numerics.working import BUDGET, MAX_BITS, out_of_precision, work
 
 _NATS_PER_BIT: Final = log(2)
 _GUARD_BITS: Final = 8
@@ -81,6 +81,8 @@ def tail_ratio(tail: Tail, bits: int) -> tuple[Enclosure, bool, int]:
 
 def _series(unit: int, gap: int, point: int, shape: int, bits: int) -> Enclosure:
     """J = (1 + r₀ + r₀r₁ + …)/a, where rₖ = (a − λ + ck)/(a + 1 + k) is positive."""
+    if bits > MAX_BITS:  # The budget is charged only once the terms are summed.
+        raise out_of_precision()
     slack = unit // (unit - point) + 1
     shift = bits + _GUARD_BITS + slack.bit_length()
     term = total = _ONE << shift

@@ -22,10 +22,17 @@ Real: TypeAlias = fmpq | arb
 ARITHMETICS: Final = ("arb", "mpmath")
 BUDGET: Final = 40_000_000
 """The work allowed to one call, in series terms at low precision: a few seconds."""
+MAX_BITS: Final = 50_000
+"""The highest precision at which a formula is tried. A step inside it may take a quarter more."""
+_MOST_INNER_BITS: Final = MAX_BITS * 5 // 4
 
 
 class Imprecise(ArithmeticError):
     """The working precision cannot settle a question. The call starts again with more."""
+
+
+def out_of_precision() -> UndecidedError:
+    return UndecidedError(f"{MAX_BITS:,} bits of precision did not establish the digits")
 
 
 _set_arb_precision: Final = partial(setattr, ctx, "prec")
@@ -41,6 +48,8 @@ class _Work:
         self.budget = 0
 
     def use(self, bits: int) -> None:
+        if bits > _MOST_INNER_BITS:
+            raise out_of_precision()
         self.bits = bits
         self.set_precision(bits)
 

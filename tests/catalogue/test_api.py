@@ -177,3 +177,9 @@ def test_eval_loads_no_heavy_library():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert done.stdout.splitlines()[-1] == "set()"
+
+
+def test_a_value_whose_exponent_is_too_long_to_write():
+    assert "e-43429448190325182765" in evaluate("exponential.sf", scale=1, x="1e999").text
+    with pytest.raises(bayesref.UndecidedError, match="1,000 digits"):
+        _ = evaluate("exponential.sf", scale=1, x="1e1001").text

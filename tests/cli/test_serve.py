@@ -92,3 +92,13 @@ def test_each_reply_is_flushed_before_the_next_request():
             process.stdin.flush()
             assert json.loads(process.stdout.readline()) == ANSWER
     assert process.returncode == 0
+
+
+def test_a_json_integer_may_be_as_long_as_any_number():
+    def line(digits):
+        return b'{"quantity": "poisson.mode", "args": {"rate": 1%s}}\n' % (b"0" * (digits - 1))
+
+    command = [sys.executable, "-m", "bayesref", "serve"]
+    done = subprocess.run(command, input=line(10_000) + line(10_001), capture_output=True)
+    within, past = map(json.loads, done.stdout.splitlines())
+    assert (within["value"], past["kind"]) == ("9" * 9_999, "invalid")

@@ -47,6 +47,8 @@ def order_series(a1: fmpq, b1: fmpq, a2: fmpq, b2: fmpq) -> Ball | None:
     both_a, both_b = first_a + second_a, first_b + second_b
     first, second, whole = first_a + first_b, second_a + second_b, both_a + both_b
     size = int(whole // unit).bit_length()
+    with extra_bits(size + 6):
+        start = overlap(a1, b1, a2, b2).finite_value()
     shift = work.bits + size + 8
     height, total, steps = mpz(1) << shift, mpz(0), 0
     error = unit // second_b + 3
@@ -64,6 +66,4 @@ def order_series(a1: fmpq, b1: fmpq, a2: fmpq, b2: fmpq) -> Ball | None:
     work.spend(5 * steps, shift)
     # After k steps the height is off by under k units, and a term by under five.
     error += 5 * steps + steps * whole * unit // (first_a * second_b - second_a * first_b)
-    with extra_bits(size + 6):
-        start = overlap(a1, b1, a2, b2).finite_value()
     return start * work.ball((int(total), -shift), (int(error), -shift))
