@@ -68,6 +68,10 @@ truncated_normal.median mean=0 sd=1 lower=-inf upper=inf → 0
 truncated_normal.cdf mean=1 sd=1 lower=-2 upper=4 x=1 → 0.5
 truncated_normal.median mean=0 sd=1 lower=-1000 upper=inf → 2.8709e-217151
 truncated_normal.quantile mean=0 sd=1 lower=0 upper=inf q=1e-300 → 1.2533e-300
+truncated_normal.quantile mean=0 sd=2 lower=0 upper=inf q=1e-43000 → 2.5066e-43000
+truncated_normal.isf mean=0 sd=2 lower=-inf upper=0 q=1e-43000 → -2.5066e-43000
+truncated_normal.quantile mean=-1e6 sd=1 lower=0 upper=inf q=1e-43000 → 1.0000e-43006
+truncated_normal.median mean=3 sd=1 lower=-1e300 upper=1e308 → 3.0000
 truncated_normal.hdr mean=1.33 sd=1 lower=0 upper=inf mass=0.9 → [[0, 2.6657]]
 truncated_normal.hdr mean=-1.34 sd=1 lower=-inf upper=0 mass=0.9 → [[-2.6773, -0.0026561]]
 binomial.median n=999999999999999 p=0.5 → 499999999999999
@@ -176,6 +180,9 @@ beta.interval a=1 b=1 mass=0.9 lower_tail=0.2 → invalid: more than 1
 beta.sample a=1 b=1 size=1 seed=1 → invalid: graded
 beta.mean a=0 b=1 → invalid: a must be a finite number above 0
 beta.mean a=inf b=1 → invalid: a must be a finite number above 0
+beta.median a=1e-30000 b=1/3 → undecided: 50,000 bits
+inverse_gamma.hdr shape=1e-30000 scale=1/2 mass=1/3 → undecided: 50,000 bits
+beta_comparison.prob_greater a1=1 b1=1e30000 a2=1/3 b2=1e30000 → undecided: 50,000 bits
 beta.eti a=1 b=1 mass=0 → invalid: mass must be above 0
 beta.quantile a=1 b=1 q=-1e-99 → invalid: q must be between 0 and 1
 binomial.mean n=2.5 p=0.5 → invalid: n must be a whole number

@@ -59,4 +59,4 @@ def exp_of(x: Any) -> Any:
 
 @singledispatch
 def raised(base: Any, exponent: Any) -> Any:
-    return ball(base) ** exponent
+    return (ball(base).log() * exponent).exp()

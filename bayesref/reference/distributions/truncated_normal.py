@@ -4,10 +4,23 @@ from typing import Any
 from bayesref.errors import InvalidError
 from bayesref.numerics.exact import HALF, ONE, ZERO, Exact, Extended, Infinity, magnitude
 from bayesref.numerics.products import Product
-from bayesref.numerics.working import Real, extra_bits, sign
+from bayesref.numerics.working import Ball, Real, ball, extra_bits, power_of_two, sign, within, work
 from bayesref.reference.arguments import Location, LowerBound, Mass, Scale, UpperBound, quantity
 from bayesref.reference.distributions.base import Distribution, Number, Region
 from bayesref.reference.distributions.normal import Normal
+
+
+def _signed_mean(ends: list[tuple[Real, Real, Real]]) -> Real:
+    """Σ weight·signed. A remote end's signed mass is ±1 less a trace, and the ±1s may cancel."""
+    whole: Real = ZERO
+    part: Real = ZERO
+    for weight, signed, rest in ends:
+        if rest < HALF:
+            whole += weight * sign(signed)
+            part -= weight * sign(signed) * rest
+        else:
+            part += weight * signed
+    return whole + part
 
 
 class TruncatedNormal(Distribution):
@@ -64,31 +77,34 @@ class TruncatedNormal(Distribution):
         below, above = self._between(self.lower, x), self._between(x, self.upper)
         return below / (below + above), above / (below + above)
 
+    def _beside(self, anchor: Extended, mass: Real) -> Ball | None:
+        """The point that is this mass above `anchor`, if the density is all but level that far."""
+        tiny = power_of_two(work.ball, -work.bits // 2)
+        if isinstance(anchor, Infinity) or not abs(mass) < tiny:
+            return None
+        step = mass / ball(self.density(anchor).finite_value())
+        # Within two such steps, the log of the density moves by less than this.
+        drift = 2 * abs(step) * (abs(anchor - self.centre) + abs(step)) / self.parent.spread
+        return anchor + step * within(drift).exp() if drift < tiny else None
+
     def _invert(self, lower: Real, upper: Real) -> Number:
         if self._is_symmetric and lower == HALF:
             return self.centre
         with extra_bits(self._remoteness):
             # The parent's cdf at the answer is a weighted mean of its values at the two ends.
-            ends = [(upper, *self._split(self.lower)), (lower, *self._split(self.upper))]
-            # The masses inside remote ends are ±1 less a trace, and the ±1s may cancel exactly.
-            whole: Real = ZERO
-            part: Real = ZERO
-            for weight, signed, beyond in ends:
-                if beyond < HALF:
-                    whole += weight * sign(signed)
-                    part -= weight * sign(signed) * beyond
-                else:
-                    part += weight * signed
-            inner = whole + part
+            low, high = self._split(self.lower), self._split(self.upper)
+            ends = [(upper, *low), (lower, *high)]
+            inner = _signed_mean(ends)
+            # A very small mass would be lost in that mean, or take a root search very far.
+            landmarks = [(self.lower, lower), (self.upper, -upper)]
+            if self.lower < self.centre < self.upper:
+                landmarks.append((self.centre, inner / (high[0] - low[0])))
+            for landmark in landmarks:
+                if (point := self._beside(*landmark)) is not None:
+                    return point
             side = sign(inner)
-            outer = sum(
-                (
-                    weight * (beyond if sign(signed) == side else 2 - beyond)
-                    for weight, signed, beyond in ends
-                ),
-                ZERO,
-            )
-            return self.parent.point_at(side, side * inner, outer)
+            beyond = (w * (rest if sign(signed) == side else 2 - rest) for w, signed, rest in ends)
+            return self.parent.point_at(side, side * inner, sum(beyond, ZERO))
 
     def _hdr(self, mass: Exact) -> Region:
         if self._is_symmetric:
