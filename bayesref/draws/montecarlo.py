@@ -9,6 +9,7 @@ them counts as slow variation.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import fft, special
@@ -29,6 +30,16 @@ _STEPS_BACK = 7
 _NARROWEST_FOR_A_SLOPE = int(np.searchsorted(_BANDWIDTHS, 8, side="right"))
 # Short of a slope, a narrow band still raises the estimate, less its own noise.
 _NOISE = special.chdtri(_BANDWIDTHS, np.where(_BANDWIDTHS < 8, 0.02, 0.05)) / _BANDWIDTHS
+
+# Drifts that are fitted over white noise: the coefficient at which the drift's spectrum has
+# halved, and its height at zero over the noise's. The bands see all but the slow ones.
+_KNEES, _HEIGHTS = map(
+    np.ravel, np.meshgrid(2 ** np.arange(4, 11.1, 0.5), 2 ** np.arange(-2, 10, 0.5))
+)
+_SLOW = _KNEES <= 128
+# In log likelihood: what a drift must gain to be believed, and may lose to the best one.
+_EVIDENCE = 3.5
+_PLAUSIBLE = 0.75
 
 
 @dataclass(frozen=True)
@@ -56,32 +67,63 @@ def block_sizes(draws: int) -> Integers:
     return np.diff(np.arange(blocks + 1) * draws // blocks)
 
 
-def dependence_of(series: Floats) -> Dependence:
-    """The dependence in one series."""
+def dependence_of(series: Floats, *, wary: bool = False) -> Dependence:
+    """The dependence in one series. A `wary` estimate errs high, to allow for a faint drift."""
     sizes = block_sizes(len(series))
     sums = np.add.reduceat(series, np.cumsum(sizes) - sizes)
-    return dependence_of_blocks(sums[np.newaxis], sizes, np.array([series.var()]))[0]
+    spectra = _spectra(sums[np.newaxis], sizes, np.array([series.var()]))
+    found = _by_bands(spectra, len(series))[0]
+    drift = _time_of_a_drift(spectra[0]) if wary else 0.0
+    return Dependence(np.maximum(found.time, drift), found.df)
 
 
 def dependence_of_blocks(sums: Floats, sizes: Integers, variances: Floats) -> Dependence:
-    """The dependence in several series, each given as a row of block sums and its variance.
+    """The dependence in several series, each given as a row of block sums and its variance."""
+    return _by_bands(_spectra(sums, sizes, variances), int(sizes.sum()))
 
-    A constant series tells nothing, and is given the estimate that any other outranks.
-    """
-    draws = int(sizes.sum())
-    bandwidths = _BANDWIDTHS[: np.searchsorted(_BANDWIDTHS, len(sizes))]
+
+def _spectra(sums: Floats, sizes: Integers, variances: Floats) -> Floats:
+    """Squared cosine coefficients, which average 1 for independent draws; 0 for equal ones."""
+    shares = sizes / sizes.sum()
+    centred = sums - sums.sum(axis=1, keepdims=True) * shares
+    unit = np.where(variances > 0, variances, np.inf) * sizes.mean()
+    return np.asarray(fft.dct(centred, norm="ortho")[:, 1:] ** 2 / unit[:, np.newaxis])
+
+
+def _by_bands(spectra: Floats, draws: int) -> Dependence:
+    """A constant series tells nothing, and is given the estimate that any other outranks."""
+    bandwidths = _BANDWIDTHS[: np.searchsorted(_BANDWIDTHS, spectra.shape[1], side="right")]
     if not len(bandwidths):
-        return Dependence(np.full(len(sums), float(draws)), np.ones(len(sums)))
-    centred = sums - sums.sum(axis=1, keepdims=True) * (sizes / draws)
-    power = fft.dct(centred, norm="ortho")[:, 1 : bandwidths[-1] + 1] ** 2
-    varies = variances > 0
-    unit = np.where(varies, variances, np.inf) * draws / len(sizes)
-    times = power.cumsum(axis=1)[:, bandwidths - 1] / bandwidths / unit[:, np.newaxis]
+        return Dependence(np.full(len(spectra), float(draws)), np.ones(len(spectra)))
+    times = spectra.cumsum(axis=1)[:, bandwidths - 1] / bandwidths
     rung = _widest_flat_band(times, draws)
-    rows = np.arange(len(sums))
+    rows = np.arange(len(spectra))
     narrower = np.maximum.accumulate(times / _NOISE[: len(bandwidths)], axis=1)
     time = np.maximum(times[rows, rung], narrower[rows, rung])
-    return Dependence(time, np.where(varies, bandwidths[rung], np.inf))
+    return Dependence(time, np.where(spectra.any(axis=1), bandwidths[rung], np.inf))
+
+
+def _time_of_a_drift(spectrum: Floats) -> float:
+    """The longest time that a slow drift plausibly gives, by Whittle's likelihood, or else 0.
+
+    A fit pools the evidence of all the coefficients, and so sees slopes that no one band shows.
+    """
+    if not spectrum.any():
+        return 0.0
+    reciprocals, mean_logs = _drift_shapes(len(spectrum))
+    noises = spectrum @ reciprocals
+    gains = len(spectrum) / 2 * (np.log(spectrum.mean() / noises) - mean_logs)
+    plausible = _SLOW & (gains >= gains.max() - _PLAUSIBLE) & (gains.max() > _EVIDENCE)
+    return float((noises * (1 + _HEIGHTS))[plausible].max(initial=0))
+
+
+@lru_cache(maxsize=4)
+def _drift_shapes(count: int) -> tuple[Floats, Floats]:
+    """For each drift, the weights that estimate its noise, and its spectrum's mean log."""
+    radian = 2 * (count + 1) / np.pi
+    frequencies = radian * np.sin(np.arange(1, count + 1) / radian)
+    shapes = 1 + _HEIGHTS / (1 + (frequencies[:, np.newaxis] / _KNEES) ** 2)
+    return 1 / (shapes * count), np.log(shapes).mean(axis=0)
 
 
 def _widest_flat_band(times: Floats, draws: int) -> Integers:

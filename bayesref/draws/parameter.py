@@ -21,6 +21,8 @@ class Sample:
     values: Floats
     radius: Floats
     lengths: Integers
+    # How many draws are worth one at best, if their order does not show it.
+    least_time: float = 0.0
 
     @classmethod
     def of_doubles(cls, chains: Floats, *, counts: bool = False, offset: float = 0.0) -> "Sample":
@@ -101,5 +103,7 @@ def _dependence(sample: Sample, settings: Settings) -> tuple[Mixing, Dependence,
     if np.ptp(centre) == 0:
         one_draw = Dependence(np.array(float(draws)), np.array(1.0))
         return mixing, one_draw, one_draw
-    of_centre = dependence_of(centre)
-    return mixing, of_centre, dependence_of(spread) if np.ptp(spread) > 1e-9 else of_centre
+    hidden = Dependence(np.array(sample.least_time), np.array(np.inf))
+    of_centre = dependence_of(centre, wary=True)
+    of_spread = dependence_of(spread, wary=True) if np.ptp(spread) > 1e-9 else of_centre
+    return mixing, of_centre.at_least(hidden), of_spread.at_least(hidden)

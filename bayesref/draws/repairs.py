@@ -1,17 +1,26 @@
-"""Two slips in collecting draws: chains run from one seed, and warm-up left in."""
+"""Slips in collecting draws: chains run from one seed, warm-up left in, and order lost."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from bayesref.draws.marginal import Reference
+from bayesref.draws.marginal import Floats, Marginal, Reference
 from bayesref.draws.parameter import Sample
 from bayesref.draws.verdicts import round_up
 
 # So many distinct values cannot be shared, in order, by chance.
 _TELLTALE_VALUES = 12
 _TELLTALE_MOVES = 50
+# Chains from one seed and different starts draw together, to within this many of their sds.
+_COUPLED = 1e-2
 _REMOTE = 2e-6
+# Repeats are only part of the dependence that shuffling hides, so they count this many times.
+_HIDDEN_PER_REPEAT = 4
+# Draws that amount to fewer values than this are no sample of a continuous distribution.
+_FEWEST_VALUES = 100
+# A few values that come very often are a fault, such as clipping, and not resampling.
+_ATOMS = 3
 
 
 def repeated_chains(samples: Mapping[str, Sample]) -> dict[int, int]:
@@ -20,17 +29,48 @@ def repeated_chains(samples: Mapping[str, Sample]) -> dict[int, int]:
     Counting it again would understate the Monte Carlo error.
     """
     lengths = next(iter(samples.values())).lengths
-    first_seen: dict[bytes, int] = {}
-    repeats = {}
+    halves = {}
     for chain, (end, length) in enumerate(zip(np.cumsum(lengths), lengths, strict=True)):
         half = slice(end - min(length // 2, 2000), end)
-        draws = np.array([sample.values[half] for sample in samples.values()])
+        draws = np.nan_to_num([sample.values[half] for sample in samples.values()]).clip(
+            -1e150, 1e150
+        )
         moves = np.count_nonzero(draws[:, 1:] != draws[:, :-1])
         if moves >= _TELLTALE_MOVES or len(np.unique(draws)) >= _TELLTALE_VALUES:
-            original = first_seen.setdefault(draws.tobytes(), chain)
-            if original != chain:
-                repeats[chain] = original
-    return repeats
+            halves[chain] = draws
+    groups: list[list[int]] = []
+    for chain in sorted(halves, key=lambda chain: halves[chain].sum()):
+        if not (groups and _coupled(halves[chain], halves[groups[-1][-1]])):
+            groups.append([])
+        groups[-1].append(chain)
+    return dict(sorted((copy, min(group)) for group in groups for copy in sorted(group)[1:]))
+
+
+def _coupled(first: Floats, second: Floats) -> bool:
+    if first.shape != second.shape:
+        return False
+    # The distance from the median stands for the sd, which one wild draw would set.
+    spreads = np.median(np.abs(first - np.median(first, axis=1, keepdims=True)), axis=1)
+    return bool(np.all(np.abs(first - second).max(axis=1) <= _COUPLED * spreads))
+
+
+def with_hidden_dependence(sample: Sample, marginal: Marginal) -> Sample:
+    """Where draws repeat out of order, as after resampling or shuffling, allow for that."""
+    if marginal.discrete or not len(values := _untied_by_rounding(sample, marginal)):
+        return sample
+    starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+    runs, counts = np.diff(starts, append=len(values)), np.unique(values, return_counts=True)[1]
+    in_a_row, in_all = (np.sum(np.sort(n)[:-_ATOMS] ** 2.0) / len(values) for n in (runs, counts))
+    if not 1.2 * in_a_row < in_all < len(values) / _FEWEST_VALUES:
+        return sample
+    return replace(sample, least_time=_HIDDEN_PER_REPEAT * float(in_all))
+
+
+def _untied_by_rounding(sample: Sample, marginal: Marginal) -> Floats:
+    """The draws that lie where rounding seldom makes two equal."""
+    cells = np.searchsorted(marginal.cuts, sample.values)
+    widths = np.diff(marginal.cuts, prepend=-np.inf, append=np.inf)[cells]
+    return sample.values[2 * sample.radius * len(cells) * marginal.masses[cells] < 0.05 * widths]
 
 
 def without_chains(sample: Sample, dropped: Mapping[int, int]) -> Sample:

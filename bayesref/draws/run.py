@@ -13,8 +13,13 @@ from bayesref.draws.expectations import reference_for
 from bayesref.draws.mapping import Columns
 from bayesref.draws.marginal import Reference
 from bayesref.draws.parameter import Sample
-from bayesref.draws.repairs import leftover_warmup, repeated_chains, without_chains
-from bayesref.draws.results import DrawsResult
+from bayesref.draws.repairs import (
+    leftover_warmup,
+    repeated_chains,
+    with_hidden_dependence,
+    without_chains,
+)
+from bayesref.draws.results import CorrelationResult, DrawsResult, ParameterResult
 from bayesref.draws.sources import as_chains
 from bayesref.draws.verdicts import judge
 from bayesref.errors import InvalidError, quoted
@@ -52,7 +57,7 @@ def grade_draws(
     settings = Settings(float(alpha), len(samples), float(max_bias or 0))
     lengths = samples[names[0]].lengths
     result = DrawsResult(
-        *judge(samples, reference, settings),
+        *_judge_with_care(samples, reference, settings),
         chains=len(lengths),
         draws=int(lengths.sum()),
         alpha=settings.alpha,
@@ -64,6 +69,19 @@ def grade_draws(
     if result.passed:
         return result
     return replace(result, diagnosis=_diagnosis(result, samples, reference, settings, warmup))
+
+
+def _judge_with_care(
+    samples: Mapping[str, Sample], reference: Reference, settings: Settings
+) -> tuple[dict[str, ParameterResult], tuple[CorrelationResult, ...]]:
+    """A failure stands only if dependence that the order of the draws hides cannot explain it."""
+    parameters, correlations = judge(samples, reference, settings)
+    failed = {name for name, each in parameters.items() if each.verdict == "fail"}
+    failed |= {name for c in correlations if c.verdict == "fail" for name in (c.first, c.second)}
+    doubted = {n: with_hidden_dependence(samples[n], reference.marginals[n]) for n in failed}
+    if not any(sample.least_time for sample in doubted.values()):
+        return parameters, correlations
+    return judge({**samples, **doubted}, reference, settings)
 
 
 def _check_options(warmup: object, alpha: object, max_bias: object) -> None:

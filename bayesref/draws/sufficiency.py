@@ -21,6 +21,10 @@ _COARSEST_ROUNDING = 0.02
 _WIDEST_REACH = 0.6
 # Advice aims past the limit, so that a second run does not fall just short of it.
 _MARGIN = 1.5
+_OUT_OF_ORDER = (
+    "draws repeat out of order, as after resampling or shuffling, which hides their error;"
+    " keep them in the order made, or resample far fewer"
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ def shortfalls(examination: Examination, settings: Settings) -> list[Shortfall]:
         return []
     if stuck := _stuck(examination):
         return [*_rounded(examination), stuck]
+    if examination.sample.least_time:
+        return [Shortfall(_OUT_OF_ORDER, of_mixing=True)]
     found = [*_unmixed(examination), *_too_few(examination), *_rounded(examination)]
     found = found or list(_imprecise(examination))
     if settings.max_bias and not found:

@@ -72,9 +72,10 @@ SOUND = {
     ),
 }
 
-# Sound, but past what the draws can reveal: the drift has only 40 effective draws of its own.
+# Sound, but at and past what the draws can reveal: 40 and 20 effective draws of the drift itself.
 HIDDEN_DRIFT = {
     "a faint, slow drift": (NORMAL, lambda rng, n: two_speeds(rng, (n, 4, 1000), 0.03, 0.98)),
+    "a fainter, slower one": (NORMAL, lambda rng, n: two_speeds(rng, (n, 4, 1000), 0.01, 0.99)),
 }
 
 BIASED = {

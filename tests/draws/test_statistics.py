@@ -50,6 +50,12 @@ def test_the_autocorrelation_time_is_the_known_one(simulate, time, rng):
     assert np.mean(estimates) == pytest.approx(time, rel=0.13)
 
 
+def test_a_faint_drift_is_seldom_overlooked(rng):
+    # The true time is 3.9. The bands alone give under 2 in about one run of eight.
+    times = [dependence_of(two_speeds(rng, 4000, 0.03, 0.98), wary=True).time for _ in range(400)]
+    assert np.mean(np.less(times, 2)) < 0.06
+
+
 def diagnose(*chains):
     return mixing_of(*rank_scores(np.concatenate(chains)), np.array([len(c) for c in chains]))
 

@@ -174,6 +174,31 @@ def test_chains_from_one_seed_are_counted_once(rng):
     assert "chain 2 repeats chain 1" in report.notes[0]
 
 
+def test_chains_from_one_seed_need_not_be_equal_to_the_last_digit(normals, rng):
+    normals[2] = normals[0] + 1e-6 * rng.standard_normal(5000)
+    assert "chain 3 repeats chain 1" in check(normals).notes[0]
+
+
+def test_resampled_draws_raise_no_alarm_unless_they_are_wrong(rng):
+    particles = rng.normal(0, 3, 1000)
+    weights = np.exp(-4 / 9 * particles**2)
+    draws = rng.choice(particles, 10_000, p=weights / weights.sum())
+    report = check(draws)
+    assert (report.verdict, report.more_draws_needed) == ("inconclusive", 0)
+    assert "repeat out of order" in report.findings[0]
+    assert check(draws + 1).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    "tie",
+    [lambda x: x.round(2), lambda x: np.repeat(x, 2, axis=1), lambda x: np.maximum(x, -1.7)],
+    ids=["rounded", "in a row", "clipped"],
+)
+def test_other_ties_excuse_nothing(tie, normals):
+    report = check(tie(normals + 0.06))
+    assert (report.verdict, "out of order" in str(report)) == ("fail", False)
+
+
 @pytest.mark.parametrize(("claimed", "verdict"), [(0.6, "pass"), (0.55, "fail")])
 def test_correlations_are_tested(claimed, verdict, rng):
     x, noise = autoregression(rng, (2, 4, 10_000), 0.5)
