@@ -18,11 +18,10 @@ from bayesref.version import __version__
 if TYPE_CHECKING:
     from bayesref.api import evaluate
     from bayesref.catalogue import Result
+    from bayesref.check_api import Report, check
     from bayesref.draws_api import DrawsReport, assert_draws, check_draws
     from bayesref.golden import verify
     from bayesref.grading.adapters.functions import vectorised
-    from bayesref.grading.report import Report
-    from bayesref.grading.run import check
     from bayesref.grading.settings import Settings
     from bayesref.posterior import FunctionModel, Model, load_model
     from bayesref.testing import assert_correct, suite
@@ -53,11 +52,10 @@ __all__ = [
 _NAMES_IN = {
     "api": ["evaluate"],
     "catalogue": ["Result"],
+    "check_api": ["Report", "check"],
     "draws_api": ["DrawsReport", "assert_draws", "check_draws"],
     "golden": ["verify"],
     "grading.adapters.functions": ["vectorised"],
-    "grading.report": ["Report"],
-    "grading.run": ["check"],
     "grading.settings": ["Settings"],
     "posterior": ["FunctionModel", "Model", "load_model"],
     "testing": ["assert_correct", "suite"],

@@ -18,7 +18,7 @@ from concurrent.futures import (
 from contextlib import contextmanager
 from typing import Any, Final, NamedTuple
 
-from bayesref.errors import UndecidedError
+from bayesref.errors import InvalidError, UndecidedError
 
 MAX_JOBS: Final = 61
 """The most that Windows allows."""
@@ -90,7 +90,9 @@ def _die_with_parent() -> None:
 @contextmanager
 def _deaf_to_interrupts() -> Iterator[None]:
     """Processes started in this block inherit the deafness, so Ctrl-C gives them no traceback."""
-    if threading.current_thread() is not threading.main_thread():
+    # A handler that was not set from Python, as in an embedding program, could not be put back.
+    is_ours = signal.getsignal(signal.SIGINT) is not None
+    if not is_ours or threading.current_thread() is not threading.main_thread():
         yield
         return
     handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -109,6 +111,8 @@ def pool_of(jobs: int | None, executor: Executor | None) -> Iterator[Pool]:
     if not jobs or jobs == 1:
         yield Pool()
         return
+    if jobs > MAX_JOBS:
+        raise InvalidError(f"jobs: at most {MAX_JOBS} processes can be started, not {jobs}")
     others = set(multiprocessing.active_children())
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         context = multiprocessing.get_context("spawn")

@@ -15,8 +15,10 @@ from bayesref.grading.adapters.targets import implementation_of, offered
 from bayesref.grading.implementation import Implementation
 from bayesref.grading.report import Report
 from bayesref.grading.run import check, grade_answered
+from bayesref.grading.run.plan import without_inputs
 from bayesref.grading.settings import Settings
-from bayesref.reports.check_words import explanation
+from bayesref.reports.check_words import explanation, failure_lines
+from bayesref.reports.text import printable
 
 if TYPE_CHECKING:
     import pytest
@@ -29,7 +31,8 @@ def _complaint(report: Report, name: str) -> str:
     quantity = report.quantities.get(name)
     if quantity is not None and quantity.verdict == "pass":
         return ""
-    lines = [explanation(quantity) if quantity else f"{name} is not offered", *report.notes]
+    lines = [explanation(quantity) if quantity else f"{name} is not offered"]
+    lines += map(printable, report.notes)
     is_wrong = quantity is not None and quantity.verdict == "fail"
     return "inconclusive, which is not a pass: " * (not is_wrong) + "\n".join(lines)
 
@@ -53,7 +56,7 @@ def assert_correct(
     report = grade_answered([(quantity, arguments, value)], Settings.of(config=False, **accuracy))
     graded = report.quantities[quantity]
     if graded.failures:
-        *lines, _replay = graded.failures[0].lines(quantity)
+        *lines, _replay = failure_lines(quantity, graded.failures[0])
         raise AssertionError("\n".join(lines))
     if graded.verdict != "pass" and "convention" not in graded.not_graded:
         raise AssertionError(_complaint(report, quantity))
@@ -84,7 +87,9 @@ class _Quantities(Collection[str]):
         named = [q.name for q in settings.selected() if q.name in settings.only]
         if not (names or named):
             raise InvalidError(f"{implementation.name} offers none of the quantities asked for")
-        return list(dict.fromkeys([*names, *named]))
+        known = [quantity for quantity in settings.selected() if quantity.name in names]
+        idle = {quantity.name for quantity in without_inputs(settings, known)}
+        return [name for name in dict.fromkeys([*names, *named]) if name not in idle]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -143,7 +148,7 @@ def suite(
         config = request.config
         given = {name: config.getoption(f"bayesref_{name}", None) for name in _OVERRIDES}
         overrides = {name: value for name, value in given.items() if value is not None}
-        settings = replace(Settings.of(**options | overrides), only=(quantity,))
+        settings = replace(Settings.of(**options | overrides), focus=quantity)
         implementation = (
             started(config) if settings.jobs in (None, 1) else quantities.implementation
         )
@@ -155,7 +160,7 @@ def suite(
             raise KeyboardInterrupt
         if complaint := _complaint(report, quantity):
             pytest.fail(complaint, pytrace=False)
-        notes = [note.replace("--update", "--bayesref-update") for note in report.notes]
+        notes = [printable(note).replace("--update", "--bayesref-update") for note in report.notes]
         request.node.user_properties += [("bayesref", note) for note in notes]
         if report.quantities[quantity].excused:
             pytest.xfail("known faults, which the baseline records")

@@ -12,9 +12,8 @@ from functools import partial
 import sound_code
 from planted_faults import FAULTS, InProcess, true
 
-from bayesref import catalogue
+from bayesref import catalogue, check
 from bayesref.grading.questions.source import blocks
-from bayesref.grading.run import check
 from bayesref.grading.settings import Settings
 from bayesref.grading.workers.block import Job, grade_block
 

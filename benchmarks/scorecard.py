@@ -29,6 +29,7 @@ from bayesref.grading.adapters.starters import adapter_text
 from bayesref.grading.adapters.targets import implementation_of
 from bayesref.grading.implementation import Implementation
 from bayesref.grading.run import check
+from bayesref.reports.check_words import failure_lines
 
 ROOT = Path(__file__).parents[1]
 ADAPTERS = ROOT / "examples" / "adapters"
@@ -91,7 +92,8 @@ def main() -> int:
                 for name, failure in (item for fault in faults for item in fault.failures):
                     if doubt := confirm(name, failure, kept):
                         unconfirmed += 1
-                        print(f"NOT CONFIRMED: {doubt}\n{failure.text(name)}", file=sys.stderr)
+                        lines = [f"NOT CONFIRMED: {doubt}", *failure_lines(name, failure)]
+                        print(*lines, sep="\n", file=sys.stderr)
             seconds = time.monotonic() - began
             print(f"{library.name}: {len(faults)} faults, {seconds:.0f} s", file=sys.stderr)
     if unconfirmed:

@@ -9,6 +9,7 @@ examples:
 
 import argparse
 import json
+import sys
 from pathlib import Path
 
 from bayesref.cli import status
@@ -40,5 +41,6 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         print(json.dumps({"language": options.language, "source": text}))
     else:
-        print(text, end="")
+        # Source code is UTF-8, whatever code page the system gives to a redirected stream.
+        sys.stdout.buffer.write(text.encode())
     return status.PASS

@@ -13,7 +13,6 @@ examples:
 """
 
 import argparse
-import importlib
 import json
 from dataclasses import replace
 from functools import partial
@@ -32,13 +31,14 @@ from bayesref.grading.run import check, grade_answered
 from bayesref.grading.settings import DEFAULT_TIMEOUT, Settings
 from bayesref.grading.settings.options import AUTOMATIC
 from bayesref.grading.settings.pyproject import COMMAND_LINE_KEYS, find_config
+from bayesref.reports import check_html, junit
 from bayesref.reports.check import show
 from bayesref.reports.terminal import console
 from bayesref.reports.verify_progress import progress_on_stderr
 
 MEMORY: Final = Path(".bayesref")
 
-_FILE_REPORTS: Final = {"junit": "junit", "html": "check_html"}
+_FILE_REPORTS: Final = {"junit": junit.render, "html": check_html.render}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -55,13 +55,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     off: dict[str, Any] = {"action": "store_false", "default": None}
     add("--no-known", dest="known", help="skip known hard cases and earlier failures", **off)
     add("--no-laws", dest="laws", help="skip the laws", **off)
-    add("--baseline", metavar="FILE", help="fail only on faults that this file does not record")
+    add("--baseline", type=Path, metavar="FILE", help="fail only on faults that it does not record")
     add("--update-baseline", action="store_true", help="record today's faults in the baseline")
     add("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
     add("--html", type=Path, metavar="FILE", help="also write a page with maps of correct digits")
 
 
 def _fill_from_config(options: argparse.Namespace) -> None:
+    """The file's target runs in the file's folder, also when a replay line names it."""
+    options.folder = None
     if not (config := find_config()):
         return
     has_source = any(x is not None for x in (options.target, options.command, options.values))
@@ -71,8 +73,9 @@ def _fill_from_config(options: argparse.Namespace) -> None:
             raise InvalidError(f"{config.path}: [tool.bayesref] {key} must be text")
         if value and key == "baseline":
             options.baseline = options.baseline or config.path.parent / value
-        elif value and not has_source:
+        elif value and (not has_source or getattr(options, key) == value):
             setattr(options, key, value)
+            options.folder = config.path.parent
 
 
 def _require_usable(options: argparse.Namespace) -> None:
@@ -83,7 +86,7 @@ def _require_usable(options: argparse.Namespace) -> None:
         raise InvalidError("--update-baseline needs --baseline FILE")
     if options.values is not None and options.inputs is not None:
         raise InvalidError("--values brings its own inputs; leave out --inputs")
-    for option in _FILE_REPORTS:
+    for option in (*_FILE_REPORTS, "baseline"):
         path = getattr(options, option)
         if path and (path.is_dir() or not path.parent.is_dir()):
             raise InvalidError(f"--{option}: {path} must be a file in a folder that exists")
@@ -91,11 +94,10 @@ def _require_usable(options: argparse.Namespace) -> None:
 
 def _implementation(options: argparse.Namespace, settings: Settings) -> Implementation:
     if options.command is None:
-        return implementation_of(options.target, settings.only)
+        return implementation_of(options.target, settings.only, options.folder)
     timeout = max(layer.options.get("timeout", 0) for layer in settings.layers) or DEFAULT_TIMEOUT
-    return Program(
-        options.command, start_seconds=max(min(START_SECONDS, 10 + 5 * timeout), timeout)
-    )
+    seconds = max(min(START_SECONDS, 10 + 5 * timeout), timeout)
+    return Program(options.command, options.folder, start_seconds=seconds)
 
 
 def _grade(options: argparse.Namespace, settings: Settings) -> tuple[Report, Any]:
@@ -113,12 +115,19 @@ def _grade(options: argparse.Namespace, settings: Settings) -> tuple[Report, Any
 def _graded_against_baseline(options: argparse.Namespace, settings: Settings) -> Report:
     from bayesref.grading import baseline
 
-    path = Path(options.baseline)
+    path = options.baseline
     if path.exists() or not options.update_baseline:
         baseline.load(path)
     report, source = _grade(options, settings)
     apply = baseline.update if options.update_baseline else baseline.compare
     return apply(path, report, source, settings)
+
+
+def _write_files(options: argparse.Namespace, report: Report) -> None:
+    for option, render in _FILE_REPORTS.items():
+        if path := getattr(options, option):
+            with replacing(path) as stream:
+                stream.write(render(report))
 
 
 def run(options: argparse.Namespace) -> int:
@@ -130,10 +139,13 @@ def run(options: argparse.Namespace) -> int:
         report = _graded_against_baseline(options, settings)
     else:
         report, _ = _grade(options, settings)
-    for option, module in _FILE_REPORTS.items():
-        if path := getattr(options, option):
-            with replacing(path) as stream:
-                stream.write(importlib.import_module(f"bayesref.reports.{module}").render(report))
+    try:
+        _write_files(options, report)
+    except OSError:
+        # A full disk should not cost the result of a long run. With --json the error is the output.
+        if not options.json:
+            show(report, console())
+        raise
     if options.json:
         print(json.dumps(report.to_json(), allow_nan=False))
     else:

@@ -1,23 +1,18 @@
 """What a check found. Renderers read these objects and compute nothing."""
 
-import html
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple
 
-from bayesref.catalogue.result import one_line
-from bayesref.grading.answers import for_json, leaves, shaped_like
+from bayesref.grading.answers import for_json
 from bayesref.grading.implementation import Arguments
-from bayesref.grading.judging.arguments import as_words
 from bayesref.version import __version__
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT_VERSION: Final = 1
-
-_MOST_SHOWN: Final = 400
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 
@@ -38,9 +33,8 @@ def verdict_of(passed: int, failed: int) -> Verdict:
     return "fail" if failed else "pass" if passed else "inconclusive"
 
 
-def _shown(value: Any) -> str:
-    text = one_line(shaped_like(value, map(as_words, leaves(value))))
-    return text if len(text) <= _MOST_SHOWN else f"{text[:_MOST_SHOWN]}…"
+def _summed(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    return dict(sum(map(Counter, counts), Counter[str]()))
 
 
 class Sample(NamedTuple):
@@ -77,17 +71,6 @@ class Failure:
 
     def to_json(self) -> dict[str, Any]:
         return {name: for_json(value) for name, value in vars(self).items()}
-
-    def lines(self, quantity: str) -> list[str]:
-        """The question, and then what is wrong with its answer."""
-        args = ", ".join(f"{name}={as_words(value)}" for name, value in self.args.items())
-        parts = {"got": self.got, "expected": self.expected}
-        shown = {name: _shown(value) for name, value in parts.items() if value is not None}
-        shown |= {"cause": self.diagnosis, "replay": self.replay}
-        return [f"{quantity}({args})", *(f"  {name:<9}{text}" for name, text in shown.items())]
-
-    def text(self, quantity: str) -> str:
-        return "\n".join(self.lines(quantity))
 
 
 @dataclass(frozen=True)
@@ -142,7 +125,7 @@ class QuantityReport:
 
     @property
     def not_graded(self) -> dict[str, int]:
-        return dict(sum((Counter(tier.not_graded) for tier in self.tiers.values()), Counter()))
+        return _summed(tier.not_graded for tier in self.tiers.values())
 
     @property
     def verdict(self) -> Verdict:
@@ -185,9 +168,17 @@ class Report:
     @property
     def verdict(self) -> Verdict:
         reports = self.quantities.values()
-        missing = any(report.required and not report.cases for report in reports)
-        passed = not (missing or self.interrupted) and any(report.cases for report in reports)
+        passed = not (self.never_graded or self.interrupted) and any(q.cases for q in reports)
         return verdict_of(passed, sum(report.verdict == "fail" for report in reports))
+
+    @property
+    def not_graded(self) -> dict[str, int]:
+        return _summed(report.not_graded for report in self.quantities.values())
+
+    @property
+    def never_graded(self) -> list[str]:
+        """The quantities without which the run cannot pass."""
+        return [name for name, q in self.quantities.items() if q.required and not q.cases]
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -231,21 +222,7 @@ class Report:
         ]
         return pd.DataFrame(rows, columns=["quantity", *Failure.__dataclass_fields__])
 
-    def __str__(self) -> str:
-        reports = self.quantities.values()
-        failures = (f.text(r.name) for r in reports for f in r.failures if not f.known)
-        missing = (f"{r.name} was not graded" for r in reports if r.required and not r.cases)
-        return "\n".join([self._headline(), *failures, *missing, *self.notes])
-
-    def _repr_html_(self) -> str:
-        failures = html.escape(str(self).partition("\n")[2])
-        table = self.to_frame().to_html(index=False, na_rep="")
-        return f"<p><b>{html.escape(self._headline())}</b></p>{table}<pre>{failures}</pre>"
-
     def __repr__(self) -> str:
-        return f"<Report on {self._headline()}>"
-
-    def _headline(self) -> str:
         verdicts = Counter(report.verdict for report in self.quantities.values())
         counts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
-        return f"{self.target}: {self.verdict} ({counts or 'nothing graded'})"
+        return f"<Report on {self.target!r}: {self.verdict} ({counts or 'nothing graded'})>"

@@ -72,7 +72,7 @@ def _table(report: Report, room: float) -> Iterator[Text]:
 
 def _failures(quantity: QuantityReport) -> Iterator[Text]:
     for failure in quantity.failures:
-        first, *rest = map(printable, failure.lines(quantity.name))
+        first, *rest = words.failure_lines(quantity.name, failure)
         if failure.known:
             yield Text(f"known: {first}", "dim")
         else:
@@ -109,15 +109,15 @@ def _remarks(report: Report) -> Iterator[str]:
         others = {"broken": len(broken), "unsettled": len(dict(tried).keys() - broken - held)}
         counts = "".join(f", {count} {word}" for word, count in others.items() if count)
         yield f"laws: {len(held - broken)} held{counts}"
-    if ungraded := sum((Counter(q.not_graded) for q in quantities), Counter[str]()):
-        yield f"cases not graded: {words.not_graded_words(ungraded)}"
+    if report.not_graded:
+        yield f"cases not graded: {words.not_graded_words(report.not_graded)}"
     if report.unsupported:
         count = len(report.unsupported)
         yield f"not offered, so not graded: {count} of the quantities (--json lists them)"
     notes = [(q.name, note) for q in quantities for note in q.notes]
     yield from (f"note: {line}" for line in (*_by_quantities(notes, 0), *report.notes))
-    if missing := [q.name for q in quantities if q.required and not q.cases]:
-        yield f"never graded: {_some(missing)}"
+    if report.never_graded:
+        yield f"never graded: {_some(report.never_graded)}"
     if report.interrupted:
         yield "interrupted: this is the report so far"
 
@@ -132,10 +132,17 @@ def _conclusion(report: Report) -> Text:
     return Text.assemble(verdict, f"  {target}, seed {report.seed}; {summary}")
 
 
-def show(report: Report, console: Console) -> None:
-    room = console.width if console.is_terminal else inf
+def _text(report: Report, room: float) -> Text:
     lines = [*_table(report, room)] if report.quantities else []
     lines += [line for quantity in report.quantities.values() for line in _failures(quantity)]
     lines += [Text(), *(Text(printable(line)) for line in _remarks(report)), _conclusion(report)]
+    return Text("\n").join(lines)
+
+
+def plain_text(report: Report) -> str:
+    return _text(report, inf).plain
+
+
+def show(report: Report, console: Console) -> None:
     # A replay line must stay one line, to be copied.
-    console.print(Text("\n").join(lines), soft_wrap=True)
+    console.print(_text(report, console.width if console.is_terminal else inf), soft_wrap=True)

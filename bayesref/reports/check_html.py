@@ -11,21 +11,26 @@ _ORDER: Final = ("fail", "inconclusive", "known", "pass")
 _MOST_OPEN: Final = 12
 
 
-def render(report: Report) -> str:
+def _context(report: Report) -> dict[str, object]:
     quantities = sorted(
         report.quantities.values(), key=lambda q: _ORDER.index(check_words.standing(q))
     )
     used = {tier for quantity in quantities for tier in quantity.tiers}
-    ungraded = sum((Counter(quantity.not_graded) for quantity in quantities), Counter[str]())
-    return html.page(
-        "check.html",
-        verdict=report.verdict,
-        report=report,
-        quantities=quantities,
-        tiers=sorted(used, key=lambda name: [*TIERS, name].index(name)),
-        standings=Counter(map(check_words.standing, quantities)),
-        ungraded=ungraded,
-        words=check_words,
-        maps=digit_maps,
-        most_open=_MOST_OPEN,
-    )
+    return {
+        "verdict": report.verdict,
+        "report": report,
+        "quantities": quantities,
+        "tiers": sorted(used, key=lambda name: [*TIERS, name].index(name)),
+        "standings": Counter(map(check_words.standing, quantities)),
+        "words": check_words,
+        "maps": digit_maps,
+        "most_open": _MOST_OPEN,
+    }
+
+
+def render(report: Report) -> str:
+    return html.page("check.html", **_context(report))
+
+
+def fragment(report: Report) -> str:
+    return html.fragment("check.html", **_context(report))

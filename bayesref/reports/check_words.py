@@ -1,9 +1,30 @@
 """A check's findings as plain lines, for the terminal, JUnit, pytest and the HTML page alike."""
 
 from collections.abc import Mapping
+from typing import Any, Final
 
+from bayesref.catalogue.result import one_line
+from bayesref.grading.answers import leaves, shaped_like
 from bayesref.grading.judging.arguments import as_words
-from bayesref.grading.report import NOT_GRADED, QuantityReport, TierReport
+from bayesref.grading.report import NOT_GRADED, Failure, QuantityReport, TierReport
+from bayesref.reports.text import printable
+
+_MOST_SHOWN: Final = 400
+
+
+def _shown(value: Any) -> str:
+    text = one_line(shaped_like(value, map(as_words, leaves(value))))
+    return text if len(text) <= _MOST_SHOWN else f"{text[:_MOST_SHOWN]}…"
+
+
+def failure_lines(quantity: str, failure: Failure) -> list[str]:
+    """The question, the answer and the truth, the cause and the replay. They are safe to print."""
+    args = ", ".join(f"{name}={as_words(value)}" for name, value in failure.args.items())
+    parts = {"got": failure.got, "expected": failure.expected}
+    shown = {name: _shown(value) for name, value in parts.items() if value is not None}
+    shown |= {"cause": failure.diagnosis, "replay": failure.replay}
+    lines = [f"{quantity}({args})", *(f"  {name:<9}{text}" for name, text in shown.items())]
+    return list(map(printable, lines))
 
 
 def standing(quantity: QuantityReport) -> str:
@@ -58,5 +79,7 @@ def explanation(quantity: QuantityReport) -> str:
     lines = [head + f" ({scope})" * bool(scope)]
     if quantity.not_graded:
         lines.append(f"not graded: {not_graded_words(quantity.not_graded)}")
-    failures = sorted(quantity.failures, key=lambda failure: failure.known)
-    return "\n".join([*lines, *quantity.notes, *(f"\n{f.text(quantity.name)}" for f in failures)])
+    lines += quantity.notes
+    for failure in sorted(quantity.failures, key=lambda failure: failure.known):
+        lines += ["", *failure_lines(quantity.name, failure)]
+    return "\n".join(map(printable, lines))

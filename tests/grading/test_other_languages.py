@@ -11,14 +11,13 @@ from random import Random
 
 import pytest
 
+from bayesref import check
 from bayesref.cli import main
 from bayesref.errors import InvalidError
-from bayesref.grading.adapters.jstat import JStat
+from bayesref.grading.adapters.built_in import JStat, R
 from bayesref.grading.adapters.program import Program
-from bayesref.grading.adapters.r import R
 from bayesref.grading.adapters.starters import adapter_text
 from bayesref.grading.answers import read_answer
-from bayesref.grading.run import check
 
 ROOT = Path(__file__).parents[2]
 RUNNERS = {

@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 import pytest
 
-from bayesref import InvalidError
+from bayesref import InvalidError, check
 from bayesref.grading.adapters.functions import vectorised
 from bayesref.grading.implementation import Reply
-from bayesref.grading.run import check, grade_answered
+from bayesref.grading.run import grade_answered
 from benchmarks.planted_faults import FAULTS, InProcess, true
 
 BY_NAME = {fault.name: {fault.quantity: fault.function} for fault in FAULTS}

@@ -12,6 +12,7 @@ class Kept(Implementation, Session):
     def __init__(self, implementation: Implementation) -> None:
         self._implementation = implementation
         self.conventions = implementation.conventions
+        self.timeout = implementation.timeout
 
     @cached_property
     def session(self) -> Session:

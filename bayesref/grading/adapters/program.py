@@ -1,7 +1,6 @@
 """Any program that speaks the protocol: started, asked many cases at a time, and restarted."""
 
 import os
-import shlex
 import time
 from collections.abc import Sequence
 from itertools import cycle
@@ -10,6 +9,7 @@ from typing import Any, Final
 from bayesref.errors import InvalidError, quoted
 from bayesref.grading.adapters.program_lines import Broken, Conversation, as_reply
 from bayesref.grading.adapters.program_process import Process
+from bayesref.grading.adapters.shell import command_line
 from bayesref.grading.implementation import Arguments, Implementation, Reply, Session
 
 START_SECONDS: Final = 60.0
@@ -30,6 +30,9 @@ class Program(Implementation):
     `flushes=True` vouches that it flushes its replies, so a slow start is not looked into.
     """
 
+    is_deterministic = False
+    """If so, a time-out that does not recur was a stall of the machine, and fails nothing."""
+
     def __init__(
         self,
         command: str | Sequence[str | os.PathLike[str]],
@@ -49,7 +52,7 @@ class Program(Implementation):
 
     @property
     def _line(self) -> str:
-        return self.command if isinstance(self.command, str) else shlex.join(self.command)
+        return self.command if isinstance(self.command, str) else command_line(self.command)
 
     @property
     def name(self) -> str:
@@ -183,7 +186,8 @@ class ProgramSession(Session):
             if replies[-1].is_mishap:
                 return replies
         # A program that answers a whole batch before it writes may need longer than one time-out.
-        if suspect.status == "timeout" and time.monotonic() - began > timeout / 2:
+        is_slow_batch = time.monotonic() - began > timeout / 2
+        if suspect.status == "timeout" and (is_slow_batch or self._program.is_deterministic):
             return replies
         message = f"{suspect.message}; this case was next in line, and was answered on a second try"
         return [suspect._replace(message=message), *replies[1:]]

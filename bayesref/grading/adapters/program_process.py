@@ -17,7 +17,7 @@ from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import IO, Final
 
-import psutil  # type: ignore[import-untyped, unused-ignore]
+import psutil
 
 from bayesref.errors import InvalidError, quoted
 

@@ -22,26 +22,29 @@ _CASES_PER_TIMEOUT: Final = 200
 
 
 class _Hosted(Implementation):
-    def __init__(self, lone: str | None, spec: str = "", pickled: bytes = b"") -> None:
+    def __init__(
+        self, lone: str | None, spec: str = "", pickled: bytes = b"", folder: Path | None = None
+    ) -> None:
         if os.environ.get(LOADING):
             raise InvalidError(
                 "the functions' module starts a check when it is imported; put that call under"
                 ' if __name__ == "__main__"'
             )
-        path = [str(Path.cwd()), *map(str, sys.path)]
+        self._folder = folder
+        path = [str(folder or Path.cwd()), *map(str, sys.path)]
         self._recipe = {"path": path, "lone": lone, "spec": spec, "pickled": pickled}
 
     def open(self) -> Session:
-        return _HostSession(self._recipe)
+        return _HostSession(self._recipe, self._folder)
 
 
 class PythonModule(_Hosted):
     """`module:attribute` or `file.py:attribute`. `lone` names the quantity of a bare function."""
 
-    def __init__(self, spec: str, lone: str | None = None) -> None:
+    def __init__(self, spec: str, lone: str | None = None, folder: Path | None = None) -> None:
         if not all(spec.rpartition(":")):
             raise InvalidError(f"write a Python target as module:attribute, not {quoted(spec)}")
-        super().__init__(lone, spec=spec)
+        super().__init__(lone, spec=spec, folder=folder)
         self._spec = spec
 
     @property
@@ -51,18 +54,6 @@ class PythonModule(_Hosted):
     @property
     def words(self) -> Sequence[str]:
         return (self.name,)
-
-
-class SciPy(PythonModule):
-    # Its answers take milliseconds, except for some quantile searches that never end.
-    timeout = 1.0
-
-    def __init__(self) -> None:
-        super().__init__("bayesref.grading.adapters.scipy_functions:FUNCTIONS")
-
-    @property
-    def name(self) -> str:
-        return "scipy"
 
 
 class PythonFunctions(_Hosted):
@@ -129,15 +120,15 @@ def _carrying(modules: list[ModuleType]) -> Iterator[None]:
 
 
 class _HostSession(Session):
-    def __init__(self, recipe: dict[str, Any]) -> None:
-        self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        file = Path(self._folder.name, "target")
+    def __init__(self, recipe: dict[str, Any], folder: Path | None) -> None:
+        self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        file = Path(self._scratch.name, "target")
         file.write_bytes(pickle.dumps(recipe))
         command = [sys.executable, "-P", "-m", f"{__name__}_host", str(file)]
         try:
-            self._program = Program(command, flushes=True).open()
+            self._program = Program(command, folder, flushes=True).open()
         except BaseException:
-            self._folder.cleanup()
+            self._scratch.cleanup()
             raise
         self._troubled: set[str] = set()
         """Quantities whose batch hung or crashed, and which are now asked one case at a time."""
@@ -170,4 +161,4 @@ class _HostSession(Session):
 
     def close(self) -> None:
         self._program.close()
-        self._folder.cleanup()
+        self._scratch.cleanup()

@@ -1,19 +1,20 @@
 """Finding the implementation that a user means."""
 
-import importlib
 from collections.abc import Mapping, Sequence
-from typing import Any, Final
+from pathlib import Path
+from typing import Any
 
 from bayesref.errors import InvalidError, quoted, suggestion
+from bayesref.grading.adapters.built_in import BUILT_IN
 from bayesref.grading.adapters.python import PythonFunctions, PythonModule
 from bayesref.grading.implementation import Implementation
 from bayesref.grading.settings import Settings
 
-BUILT_IN: Final = {"scipy": "python:SciPy", "r": "r:R", "jstat": "jstat:JStat"}
 
-
-def implementation_of(target: Any, only: Sequence[str] = ()) -> Implementation:
-    """A lone function answers the one quantity that `only` names."""
+def implementation_of(
+    target: Any, only: Sequence[str] = (), folder: Path | None = None
+) -> Implementation:
+    """A lone function answers the one quantity that `only` names. A module is run in `folder`."""
     if isinstance(target, Implementation):
         return target
     lone = only[0] if len(only) == 1 and not set(only[0]) & set("*?[") else None
@@ -22,12 +23,9 @@ def implementation_of(target: Any, only: Sequence[str] = ()) -> Implementation:
     if not isinstance(target, str):
         raise InvalidError(f"a target maps quantities' names to functions, unlike {quoted(target)}")
     if target.lower() in BUILT_IN:
-        module, _, name = BUILT_IN[target.lower()].partition(":")
-        adapter = importlib.import_module(f"bayesref.grading.adapters.{module}")
-        built_in: Implementation = getattr(adapter, name)()
-        return built_in
+        return BUILT_IN[target.lower()]()
     if ":" in target:
-        return PythonModule(target, lone)
+        return PythonModule(target, lone, folder)
     hint = suggestion(target, BUILT_IN) or f"; give {', '.join(BUILT_IN)} or module:attribute"
     raise InvalidError(f"there is no target {quoted(target)}{hint}")
 

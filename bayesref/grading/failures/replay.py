@@ -1,22 +1,21 @@
 """The line that asks one failing question again."""
 
-import shlex
 from collections.abc import Sequence
 
 from bayesref.catalogue import Quantity
+from bayesref.grading.adapters.shell import command_line
 from bayesref.grading.answers import for_json
 from bayesref.grading.implementation import Arguments
 from bayesref.grading.judging.arguments import as_words
 from bayesref.grading.settings import Scope
-from bayesref.grading.verdict import Accuracy
 
 
 def replay_line(
     words: Sequence[str], quantity: Quantity, args: Arguments, scope: Scope, **others: object
 ) -> str:
     """A command; or a call in Python, for a target that has no `words` on the command line."""
-    accuracy = zip(Accuracy._fields, scope.accuracy, Accuracy(), strict=True)
-    options = {name: value for name, value, usual in accuracy if value != usual} | others
+    # A default is repeated if it was set, since it may have overridden pyproject.toml.
+    options = {name: getattr(scope.accuracy, name) for name in scope.accuracy_set} | others
     if scope.timeout_was_set:
         options["timeout"] = scope.timeout
     if not words:
@@ -27,4 +26,4 @@ def replay_line(
         line += ["--fix", f"{name}={as_words(value)}"]
     for name, value in options.items():
         line += [f"--{name.replace('_', '-')}", as_words(value)]
-    return shlex.join(line)
+    return command_line(line)

@@ -73,15 +73,20 @@ class _Shrinker:
     def _changes(self, name: str, *, redraw: bool) -> Iterator[Arguments]:
         case = self.best.case
         value = case.args[name]
-        twins = [other for other, same in case.args.items() if same == value and other != name]
-        kind = next(a.kind for a in case.quantity.arguments if a.name == name)
+        kinds = {argument.name: argument.kind for argument in case.quantity.arguments}
+        kind = kinds[name]
+        twins = [
+            other
+            for other, same in case.args.items()
+            if other != name and type(same) is type(value) and same == value
+        ]
         kept = {key: case.args[key] for key in self._source.independent}
         redraw = redraw and kind.role not in POINT_ROLES and len(kept) < len(case.args)
         for simpler in _simpler(value, plain=kind.role == "mass" or not self._costly):
             if kind.read(simpler) is None:
                 continue
             change = {name: simpler}
-            if twins and type(value) is float:
+            if twins and all(kinds[twin].read(simpler) is not None for twin in twins):
                 yield case.args | change | dict.fromkeys(twins, simpler)
             yield case.args | change
             if redraw and case.point is not None:

@@ -30,6 +30,7 @@ class Plan(NamedTuple):
     missing: list[QuantityReport]
     """Quantities that had to be graded, and cannot be."""
     unsupported: list[str]
+    notes: list[str]
 
 
 def is_in_shard(settings: Settings, name: str, number: int = 0) -> bool:
@@ -63,19 +64,15 @@ def _require_valid_domain(quantity: Quantity, scope: Scope) -> None:
 def _part(
     settings: Settings, quantity: Quantity, required: bool, samples: int
 ) -> QuantityRun | None:
-    scope, is_named = settings.scope(quantity), quantity.name in settings.only
-    tally = Tally(samples)
+    scope, tally = settings.scope(quantity), Tally(samples)
     if quantity.is_sampler:
         # A count that is meant for values would take a sampler hours.
-        if not is_named:
+        if quantity.name not in settings.only:
             scope = replace(scope, cases=min(scope.cases, sampler_cases(quantity)))
-        has_cases = not scope.inputs or bool(input_rows(quantity, scope))
-        is_wanted = is_in_shard(settings, quantity.name) and has_cases
+        is_wanted = is_in_shard(settings, quantity.name)
         return QuantityRun(quantity, scope, required, tally) if is_wanted else None
     if scope.inputs is not None:
         rows = input_rows(quantity, scope)
-        if not rows and is_named:
-            raise InvalidError(f"{scope.inputs.name} has no row with the arguments of {quantity!r}")
         given = (row.keys() | scope.fixed.keys() for row in rows)
         drawn = {a.name for names in given for a in quantity.arguments if a.name not in names}
         if drawn:
@@ -100,6 +97,22 @@ def _unknown(settings: Settings, declared: Sequence[str]) -> Iterator[QuantityRe
                 yield QuantityReport(shown, notes=(f"it was declared, but {error}",))
 
 
+def _lacks_inputs(settings: Settings, quantity: Quantity) -> bool:
+    scope = settings.scope(quantity)
+    return scope.inputs is not None and not input_rows(quantity, scope)
+
+
+def without_inputs(settings: Settings, offered: Sequence[Quantity]) -> list[Quantity]:
+    """The quantities that the user's inputs have no row for. Not all may be such."""
+    idle = [quantity for quantity in offered if _lacks_inputs(settings, quantity)]
+    named = [quantity for quantity in idle if quantity.name in settings.only]
+    if named or (idle and len(idle) == len(offered)):
+        first = (named or idle)[0]
+        source = settings.scope(first).domain()["inputs"]
+        raise InvalidError(f"no row of {source} has the arguments of {first!r}")
+    return idle
+
+
 def plan(settings: Settings, declared: Sequence[str] | None) -> Plan:
     selected = settings.selected()
     offered = [q for q in selected if declared is None or q.name in declared]
@@ -108,16 +121,19 @@ def plan(settings: Settings, declared: Sequence[str] | None) -> Plan:
     if declared is not None:
         settings = settings.shared_among(len(offered))
     samples = min(_MOST_SAMPLES // max(2 * len(offered), 1), _MOST_SAMPLES_PER_TIER)
-    required = {*settings.only, *(declared or ())}
-    parts = [_part(settings, q, q.name in required, samples) for q in offered]
-    inputs = settings.scope(offered[0]).inputs if offered and not any(parts) else None
-    if inputs and not any(input_rows(q, settings.scope(q)) for q in offered):
-        raise InvalidError(f"{inputs.name} has no row with the arguments of, say, {offered[0]!r}")
+    required = {*settings.only, *(declared or ()), settings.focus}
+    missing = list(_unknown(settings, declared or ()))
     lacking = [q.name for q in selected if q not in offered]
     note = "it was named, but the implementation does not declare it"
-    missing = [QuantityReport(name, notes=(note,)) for name in lacking if name in settings.only]
+    missing += [QuantityReport(name, notes=(note,)) for name in lacking if name in settings.only]
+    if settings.focus:
+        offered = [quantity for quantity in offered if quantity.name == settings.focus]
+        missing = [report for report in missing if report.name == settings.focus]
+    idle = without_inputs(settings, offered)
+    parts = [_part(settings, q, q.name in required, samples) for q in offered if q not in idle]
     return Plan(
         [part for part in parts if part],
-        [*missing, *_unknown(settings, declared or ())],
+        missing,
         [name for name in lacking if name not in settings.only],
+        [f"the inputs have no row for {len(idle)} of the quantities offered"] if idle else [],
     )

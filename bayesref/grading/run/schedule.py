@@ -42,14 +42,7 @@ def check(
     progress: Progress | None = None,
     **options: Any,
 ) -> Report:
-    """Grade an implementation.
-
-    `target` is a mapping from quantities' names to functions, "module:attribute", the name of a
-    built-in adapter, or an `Implementation`. The options are those of `bayesref check`, and
-    `quantities` sets them by name or glob: `check(mine, quantities={"beta.*": {"rtol": 1e-6}})`.
-    `progress` is told how many cases, or seconds of a budget, are done, and of how many. After
-    Ctrl-C the report so far is returned.
-    """
+    """Grade an implementation. `bayesref.check` describes the arguments."""
     settings = settings_of(settings, options)
     implementation = implementation_of(target, settings.only)
     settings = replace(settings, default_timeout=implementation.timeout or settings.default_timeout)
@@ -88,7 +81,8 @@ class _Run:
             declared, self._version = session.declared(), session.version
             self._notes.update(session.notes)
         self._began = time.time()
-        self._parts, self._missing, self._unsupported = plan(self._settings, declared)
+        self._parts, self._missing, self._unsupported, notes = plan(self._settings, declared)
+        self._notes.update(notes)
 
     def _until(self, share: float) -> Job:
         budget = self._settings.time_budget

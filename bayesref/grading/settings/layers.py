@@ -50,6 +50,8 @@ class Settings:
     laws: bool = True
     memory: Path | None = None
     """A folder in which failures are kept from one run to the next."""
+    focus: str | None = None
+    """The one quantity to grade now, of those selected. It is planned as in the whole run."""
     layers: tuple[Layer, ...] = ()
     default_cases: int = DEFAULT_CASES
     default_timeout: float = DEFAULT_TIMEOUT
@@ -105,20 +107,22 @@ class Settings:
             for name in arguments.keys() & layer.get("fix", {}).keys():
                 fixed[name] = _fixed(quantity, arguments[name], layer["fix"][name])
                 ranges.pop(name, None)
-        accuracy = Accuracy(**{key: options[key] for key in Accuracy._fields if key in options})
+        accuracy_set = tuple(key for key in Accuracy._fields if key in options)
+        accuracy = Accuracy(**{key: options[key] for key in accuracy_set})
         is_one_case = len(fixed) == len(arguments) and not quantity.is_sampler
         usual = self.default_cases // slowness(quantity, accuracy)
         usual = sampler_cases(quantity) if quantity.is_sampler else usual
         return Scope(
-            options.get("tier", WIDE),
-            1 if is_one_case else options.get("cases", usual),
-            is_one_case or "cases" in options,
-            options.get("timeout", self.default_timeout),
-            "timeout" in options,
-            accuracy,
-            {name: ranges[name] for name in arguments if name in ranges},
-            {name: fixed[name] for name in arguments if name in fixed},
-            None if is_one_case else options.get("inputs"),
+            tier=options.get("tier", WIDE),
+            cases=1 if is_one_case else options.get("cases", usual),
+            cases_were_set=is_one_case or "cases" in options,
+            timeout=options.get("timeout", self.default_timeout),
+            timeout_was_set="timeout" in options,
+            accuracy=accuracy,
+            accuracy_set=accuracy_set,
+            ranges={name: ranges[name] for name in arguments if name in ranges},
+            fixed={name: fixed[name] for name in arguments if name in fixed},
+            inputs=None if is_one_case else options.get("inputs"),
         )
 
 

@@ -26,6 +26,8 @@ class Scope:
     timeout: float = DEFAULT_TIMEOUT
     timeout_was_set: bool = False
     accuracy: Accuracy = field(default_factory=Accuracy)
+    accuracy_set: tuple[str, ...] = ()
+    """The fields of `accuracy` that the user set."""
     ranges: Mapping[str, Range] = field(default_factory=dict)
     fixed: Mapping[str, Any] = field(default_factory=dict)
     inputs: Inputs | None = None

@@ -1,0 +1,52 @@
+"""Grading an implementation from Python."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from bayesref.grading import report, run
+from bayesref.grading.settings import Settings
+from bayesref.reports import check_html, html
+from bayesref.reports.check import plain_text
+
+__all__ = ["Report", "check"]
+
+
+class Report(report.Report):
+    """What a check found. It prints as `bayesref check` does, and shows as a page in a notebook."""
+
+    def __str__(self) -> str:
+        return plain_text(self)
+
+    def _repr_html_(self) -> str:
+        return check_html.fragment(self)
+
+    def to_html(self) -> str:
+        """A self-contained page, with maps of correct digits."""
+        return check_html.render(self)
+
+    def save_html(self, path: str | PathLike[str]) -> None:
+        """Write `to_html` to a file."""
+        html.save(Path(path), self.to_html())
+
+
+def check(
+    target: Any,
+    settings: Settings | None = None,
+    *,
+    executor: Executor | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    **options: Any,
+) -> Report:
+    """Grade an implementation.
+
+    `target` is a mapping from quantities' names to functions, "module:attribute", the name of a
+    built-in adapter, or an `Implementation`. The options are those of `bayesref check`, and
+    `quantities` sets them by name or glob: `check(mine, quantities={"beta.*": {"rtol": 1e-6}})`.
+    `progress` is told how many cases, or seconds of a budget, are done, and of how many. After
+    Ctrl-C the report so far is returned.
+    """
+    found = run.check(target, settings, executor=executor, progress=progress, **options)
+    return Report(**vars(found))

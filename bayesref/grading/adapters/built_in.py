@@ -1,0 +1,79 @@
+"""The libraries that `check` knows by name."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from typing import ClassVar, Final
+
+from bayesref.errors import InvalidError
+from bayesref.grading.adapters.program import Program, ProgramSession
+from bayesref.grading.adapters.python import PythonModule
+from bayesref.grading.adapters.starters import SCRIPTS, loop_of
+from bayesref.grading.implementation import Implementation
+
+_TIMEOUT: Final = 1.0
+"""Their answers take milliseconds, except for some searches and sums that never end."""
+
+
+class SciPy(PythonModule):
+    timeout = _TIMEOUT
+
+    def __init__(self) -> None:
+        super().__init__("bayesref.grading.adapters.scipy_functions:FUNCTIONS")
+
+    @property
+    def name(self) -> str:
+        return "scipy"
+
+
+class _Interpreted(Program):
+    """`target` is its name on the command line; `remedy` says how to install its interpreter."""
+
+    target: ClassVar[str]
+    remedy: ClassVar[str]
+    timeout = _TIMEOUT
+    is_deterministic = True
+
+    def __init__(self, *words: str) -> None:
+        super().__init__(words, flushes=True)
+
+    @property
+    def name(self) -> str:
+        return self.target
+
+    @property
+    def words(self) -> Sequence[str]:
+        return (self.target,)
+
+    def open(self) -> ProgramSession:
+        if shutil.which(self.command[0]) is None:
+            raise InvalidError(f"{self.command[0]} is not on the PATH; {self.remedy}")
+        return super().open()
+
+
+class R(_Interpreted):
+    target = "r"
+    remedy = (
+        "install R from https://cran.r-project.org and its package jsonlite;"
+        " on Debian or Ubuntu: apt install r-base-core r-cran-jsonlite"
+    )
+
+    def __init__(self) -> None:
+        files = (str(SCRIPTS / "base_r.R"), str(loop_of("r")))
+        # Attaching the other default packages would double the time that R takes to start.
+        run = ("--default-packages=stats", "-e", "for(f in commandArgs(TRUE))source(f)")
+        super().__init__("Rscript", *run, *files)
+
+
+class JStat(_Interpreted):
+    target = "jstat"
+    remedy = "install Node.js from https://nodejs.org, then run npm install jstat"
+
+    def __init__(self) -> None:
+        files = (str(SCRIPTS / "jstat.js"), str(loop_of("javascript")))
+        # Code given with -e finds packages from the user's folder, and a file only beside itself.
+        run = "eval(process.argv.slice(1).map((f) => require('fs').readFileSync(f)).join(''))"
+        # jStat's Poisson cdf fills memory without end at x = inf.
+        super().__init__("node", "--max-old-space-size=256", "-e", run, *files)
+
+
+BUILT_IN: Final[dict[str, Callable[[], Implementation]]] = {"scipy": SciPy, "r": R, "jstat": JStat}
