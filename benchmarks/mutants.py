@@ -36,7 +36,9 @@ def changed(node):
     elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub | ast.Not):
         return node.operand
     elif isinstance(node, ast.Constant) and type(node.value) in (bool, int, float):
-        node.value = not node.value if type(node.value) is bool else node.value + 1
+        # Adding one to a very large float would change nothing.
+        step = 1 if abs(node.value) < 2**53 else node.value
+        node.value = not node.value if type(node.value) is bool else node.value + step
     else:
         return None
     return node

@@ -59,6 +59,23 @@ def test_cancellation_shows_as_lost_accuracy():
         assert as_arb(Estimate.pi()).overlaps(arb.pi())
 
 
+def test_negation_is_exact_and_only_short_binary_fractions_are():
+    with session(20, "mpmath"):
+        assert (-Estimate((2**80 + 1, 0))).man_exp() == (-(2**80) - 1, 0)
+        exact = [q for q in range(1, 20) if Estimate(fmpq(1, q)).is_exact()]
+        assert exact == [1, 2, 4, 8, 16]
+        assert Estimate(2.0**30, 1).rel_accuracy_bits() == 29
+        assert repr(Estimate(2, fmpq(1, 3))) == "[2.0 +/- 0.333]"
+        assert not Estimate(2, float("inf")).is_finite()
+
+
+def test_an_inner_session_puts_the_precision_back():
+    with session(200, "mpmath"):
+        with session(20, "mpmath"):
+            assert Estimate(fmpq(1, 3)).rel_accuracy_bits() < 20
+        assert Estimate(fmpq(1, 3)).rel_accuracy_bits() > 190
+
+
 def test_a_comparison_is_true_only_when_certain():
     with session(60, "mpmath"):
         ball = Estimate(1, 0.5)

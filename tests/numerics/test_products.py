@@ -4,7 +4,15 @@ from flint import arb, fmpq, fmpz
 from bayesref import UndefinedError
 from bayesref.numerics.exact import INF, NEG_INF
 from bayesref.numerics.falling_sum import falling_sum
-from bayesref.numerics.products import ROOT_PI, beta_function, choose, exp, gamma_function, power
+from bayesref.numerics.products import (
+    ROOT_PI,
+    Product,
+    beta_function,
+    choose,
+    exp,
+    gamma_function,
+    power,
+)
 from bayesref.numerics.rational_products import rational_series
 from bayesref.numerics.working import session
 
@@ -60,6 +68,23 @@ def test_a_costly_exact_value_waits_for_more_precision():
         assert gamma_function(20_000).exact() == fmpz.fac_ui(19_999)
 
 
+def test_exact_work_is_limited_by_the_size_of_its_result():
+    """At 128 bits of precision, that is 65,536 bits."""
+    assert power(255, 8192).exact() == fmpz(255) ** 8192
+    assert power(255, 8193).exact() is None
+    tall = Q(2**63 + 1, 2)
+    assert (gamma_function(tall + 1024) / gamma_function(tall)).exact() is not None
+    assert (gamma_function(tall + 1025) / gamma_function(tall)).exact() is None
+    assert rational_series(lambda k: tall if k == 0 else Q(1), 1024) == 1 + 1023 * tall
+    assert rational_series(lambda k: tall if k == 0 else Q(1), 1025) is None
+
+
+def test_plain_factors_and_powers_of_gamma_functions():
+    assert (power(2, 3) * 5 / 7).exact() == Q(40, 7)
+    assert (power(0, Q(1, 2)) * 5).exact() == 0
+    assert Product(gammas=((5, 3),)).value().contains(24**3)
+
+
 def test_a_log_of_exactly_one_is_exactly_zero():
     assert (power(Q(1, 4), Q(-1, 2)) / beta_function(Q(1, 2), 1)).log() == Q(0)
     assert not isinstance(power(1 + Q(1, 10**60), 1).log(), Q)
@@ -79,7 +104,7 @@ def test_rational_series():
 @pytest.mark.parametrize("terms", [1, 2, 7, 300])
 @pytest.mark.parametrize("bits", [4, 60])
 def test_falling_sums_hold_the_exact_sum(terms, bits):
-    above, below = (Q(7, 3), Q(300)), (Q(9), Q(1207, 4))
+    above, below = (Q(7, 3), Q(1501, 5)), (Q(64, 7), Q(1207, 4))
     exact = rational_series(
         lambda k: (above[0] + k) * (above[1] - k) / (below[0] + k) / (below[1] - k), terms
     )

@@ -1,15 +1,18 @@
 import random
+from functools import partial
 
 import pytest
 from flint import arb, ctx, fmpq
 
 from bayesref import UndecidedError
+from bayesref.numerics import guesses
 from bayesref.numerics.certify import certify
 from bayesref.numerics.incomplete import IncompleteBeta, IncompleteGamma
 from bayesref.numerics.integer_search import least_integer
 from bayesref.numerics.roots import bracketed_root, increasing_root
 from bayesref.numerics.top_run import top_run
-from bayesref.numerics.working import Imprecise, session, sign, work
+from bayesref.numerics.working import BUDGET, Imprecise, extra_bits, session, sign, work
+from tests.numerics.workloads import AWKWARD, newton_roots, secant_roots
 
 
 @pytest.mark.parametrize("start", [-300, -1, 0.5, 40])
@@ -30,6 +33,16 @@ def test_newton_is_kept_from_diverging(start):
         assert root.contains(arb(0.5).tan())
     assert root.rel_accuracy_bits() > 118
     assert len(calls) < 26
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+@pytest.mark.parametrize("roots", [newton_roots, secant_roots])
+def test_awkward_functions_change_sign_across_their_root(roots, name):
+    function = AWKWARD[name][0]
+    for root in roots(name):
+        with ctx.workprec(400):
+            assert function(root.mid() - root.rad()) < 0 < function(root.mid() + root.rad())
+        assert root.rad() < 2**-108
 
 
 def test_a_root_that_the_slope_cannot_prove_is_not_returned():
@@ -156,5 +169,26 @@ def test_what_no_precision_settles_is_undecided(formula):
 
 
 def test_the_budget_ends_a_call():
-    with pytest.raises(UndecidedError, match="budget"):
-        certify(lambda: work.spend(10**6, 50_000), 100)
+    with session(100):
+        work.spend(BUDGET // 4, 3 * 512)
+        with pytest.raises(UndecidedError, match="budget"):
+            work.spend(1, 0)
+
+
+def test_no_step_may_go_far_past_the_highest_precision():
+    with session(50_000), extra_bits(12_500), pytest.raises(UndecidedError, match="50,000 bits"):
+        work.use(work.bits + 1)
+
+
+@pytest.mark.parametrize("guess", [guesses.gamma_point, partial(guesses.beta_odds, 3.0)])
+def test_scipy_guesses_only_where_it_is_good_and_wanted(guess, monkeypatch):
+    monkeypatch.setattr(guesses, "_wanted", True)
+    assert [guess(shape, 0.3, upper=False) is None for shape in (1e-4, 2, 1e8)] == [1, 0, 1]
+    guesses.do_without_scipy()
+    assert guess(2.0, 0.3, upper=False) is None
+
+
+def test_the_deviations_of_a_normal_tail():
+    with session(64):
+        found = [guesses.normal_deviations(arb(tail)) for tail in ("0.9", "0.025", "3.7e-350")]
+    assert found == pytest.approx([0, 1.96, 40], rel=0.01)

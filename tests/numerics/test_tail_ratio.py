@@ -2,15 +2,16 @@
 
 import random
 from fractions import Fraction
+from functools import cache
 
 import gmpy2
 import pytest
-from flint import fmpq
+from flint import arb, fmpq
 
 from bayesref import UndecidedError
 from bayesref.numerics import tail_ratio as kernel
 from bayesref.numerics.incomplete import IncompleteBeta, IncompleteGamma
-from bayesref.numerics.working import BUDGET, session, work
+from bayesref.numerics.working import BUDGET, Imprecise, session, work
 from tests.independent.numbers import exp, lngamma, log, precision, real
 from tests.independent.special import beta_tails, gamma_tails
 
@@ -41,6 +42,7 @@ def tail_and_truth(a, b, deviations):
         ]
 
 
+@cache
 def cases(seed, least, most, reach, count):
     generator = random.Random(seed)
 
@@ -77,6 +79,18 @@ def test_the_fraction_holds_the_truth_from_any_depth(bits, depth):
             assert_holds(kernel._fraction(tail, bits, depth), truth, bits - 4)
 
 
+@pytest.mark.parametrize("bits", [3, 5, 8, 30])
+def test_the_series_and_the_fraction_round_outward(bits):
+    """Each centre is a lower bound, so half of the radius cannot hide a rounding the wrong way."""
+    with session(128):
+        for tail, (truth, _) in cases(5, 0.3, 40, 4, 150):
+            enclosures = [kernel._fraction(tail, bits, depth) for depth in (1, 3, 300)]
+            if tail.point * 50 < tail.unit * 49:
+                enclosures.append(kernel._series(tail.unit, tail.gap, tail.point, tail.shape, bits))
+            for centre, radius, shift in enclosures:
+                assert 0 <= truth * 2 ** int(shift) - int(centre) <= radius
+
+
 @pytest.mark.parametrize("bits", [8, 30, 110, 300])
 def test_the_taylor_step_holds_the_truth(bits):
     with session(128):
@@ -103,6 +117,22 @@ def test_the_chosen_method_is_right_and_cheap(least, most, reach, mean_work):
             assert_holds(enclosure, truths[opposite], 104 + lost)
             assert truths[not opposite] * 2 ** (lost + 5) > truths[opposite]
         assert BUDGET - work.budget < mean_work * len(drawn)
+
+
+@pytest.mark.parametrize(
+    "shapes", [(fmpq(7, 2),), (fmpq(1, 50), fmpq(30)), (fmpq(30), fmpq(1, 50))]
+)
+@pytest.mark.parametrize("r", [fmpq(1, 2**7), fmpq(1, 2**40)])
+def test_the_first_term_holds_a_remote_tail(shapes, r):
+    bell = (IncompleteGamma if len(shapes) == 1 else IncompleteBeta)(*shapes)
+    with session(128):
+        for point in [r, 1 / r][: len(shapes)]:
+            bounded = bell._remote_tails(arb(point), large=point > 1)
+            assert bounded[point > 1].contains(bell.tails(point)[point > 1])
+            assert (bounded[0] + bounded[1]).contains(1)
+            assert bounded[point > 1].rad() < 70 * r * bounded[point > 1]
+        with pytest.raises(Imprecise):
+            bell._remote_tails(arb(1), large=False)
 
 
 def test_shapes_past_the_limit_are_undecided():

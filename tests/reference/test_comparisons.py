@@ -95,6 +95,12 @@ def test_any_one_whole_shape_makes_the_chance_rational(place):
         assert holds(certify(betas(*shapes).prob_greater, 100), exact_order(*shapes))
 
 
+def test_symmetry_makes_the_chance_one_half():
+    a, b = Q(1, 3), Q(7, 5)
+    assert [exact_order(a, b, a, b), exact_order(a, a, b, b)] == [Q(1, 2), Q(1, 2)]
+    assert exact_order(a, b, b, a) is None
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_the_series_and_both_quadratures_agree(seed):
     generator = random.Random(seed)
