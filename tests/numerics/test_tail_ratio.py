@@ -130,7 +130,7 @@ def test_the_first_term_holds_a_remote_tail(shapes, r):
             bounded = bell._remote_tails(arb(point), large=point > 1)
             assert bounded[point > 1].contains(bell.tails(point)[point > 1])
             assert (bounded[0] + bounded[1]).contains(1)
-            assert bounded[point > 1].rad() < 70 * r * bounded[point > 1]
+            assert bounded[point > 1].rad() < 70 * r * bounded[point > 1].mid()
         with pytest.raises(Imprecise):
             bell._remote_tails(arb(1), large=False)
 

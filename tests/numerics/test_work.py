@@ -22,6 +22,7 @@ import pytest
 from bayesref import catalogue
 from bayesref.numerics import guesses
 from bayesref.numerics.bell import Bell
+from bayesref.numerics.pairs import tail_integral
 from bayesref.numerics.working import work
 from tests.numerics.workloads import WORKLOADS, drawn
 
@@ -50,6 +51,7 @@ def measured(name):
         spend(self, terms, bits)
         counts["terms"] += before - self.budget
 
+    tail_integral._rule.cache_clear()  # Or the counts would depend on what ran before.
     with (
         mock.patch.multiple(type(work), use=counting_use, spend=counting_spend),
         mock.patch.object(guesses, "_wanted", False),
