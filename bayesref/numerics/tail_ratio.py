@@ -13,7 +13,7 @@ Floats only choose the method; no bound depends on one. docs/certified.md has th
 from math import inf, log, log1p, sqrt
 from typing import Final, NamedTuple
 
-from gmpy2 import isqrt, mpz
+from gmpy2 import isqrt, mpz, xmpz
 
 from bayesref.errors import UndecidedError
 from bayesref.numerics.working import BUDGET, MAX_BITS, out_of_precision, work
@@ -85,17 +85,16 @@ def _series(unit: int, gap: int, point: int, shape: int, bits: int) -> Enclosure
         raise out_of_precision()
     slack = unit // (unit - point) + 1
     shift = bits + _GUARD_BITS + slack.bit_length()
-    term = total = _ONE << shift
-    top, bottom = shape - gap, shape + unit
-    if point:
-        while term := term * top // bottom:
-            total += term
+    # An xmpz changes in place, which saves a fifth of the time of these loops.
+    term, total, top, bottom = xmpz(_ONE << shift), xmpz(), xmpz(shape - gap), xmpz(shape)
+    is_beta = bool(point)
+    while term:
+        total += term
+        bottom += unit
+        term *= top
+        term //= bottom
+        if is_beta:
             top += point
-            bottom += unit
-    else:  # The gamma function's loop is a fifth faster without the idle addition.
-        while term := term * top // bottom:
-            total += term
-            bottom += unit
     terms = int((bottom - shape) // unit)
     work.spend(terms + 2, shift + unit.bit_length())
     # Rounding one term costs the whole sum, remainder included, at most slack·2⁻ˢʰⁱᶠᵗ of itself.
@@ -115,9 +114,9 @@ def _fraction(tail: Tail, bits: int, depth: int) -> Enclosure:
     top_step, base_step = unit << 2 * shift, (unit + point) << shift
     while True:
         work.spend(3 * depth, shift + unit.bit_length())
-        top = top_step * depth
-        base = ((gap + point) << shift) + base_step * depth
-        weight = spread - point * (depth + 1)
+        top = xmpz(top_step * depth)
+        base = xmpz(((gap + point) << shift) + base_step * depth)
+        weight = xmpz(spread - point * (depth + 1))
         low, high = mpz(0), _ONE << shift
         while top and weight < 0:
             low, high = top // (base + weight * low), top // (base + weight * high) + 1
@@ -132,9 +131,9 @@ def _fraction(tail: Tail, bits: int, depth: int) -> Enclosure:
         least, most = sorted((base + weight * low, base + weight * high))
         if (most - least) << (bits - 3) < least:
             scale = max(0, most.bit_length() - unit.bit_length())
-            top = unit << (shift + scale)
-            centre = top // most
-            return centre, top // least - centre + 1, scale
+            one = unit << (shift + scale)
+            centre = one // most
+            return centre, one // least - centre + 1, scale
         depth += depth // 2 + 1
         shift, top_step, base_step = shift + 4, top_step << 8, base_step << 4
 
@@ -152,11 +151,11 @@ def _taylor_step(tail: Tail, bits: int) -> Enclosure:
     growth = int((gap * steps + spread * step) * step // (unit * steps * steps)) + 1
     noise = _ONE << (13 * growth // 5 + 1)
     shift = bits + _GUARD_BITS + 12 + noise.bit_length()
-    near, near_step = (unit - gap) * step * steps, (unit + point) * step * steps
-    far, far_step = spread * step * step, point * step * step
-    bottom = bottom_step = unit * steps * steps
+    near, near_step = xmpz((unit - gap) * step * steps), (unit + point) * step * steps
+    far, far_step = xmpz(spread * step * step), point * step * step
+    bottom_step = unit * steps * steps
     previous, term = mpz(0), _ONE << shift
-    height = area = term
+    bottom, height, area = xmpz(bottom_step), term, xmpz(term)
     terms = 1
     least_terms = 4 * growth
     while terms <= least_terms or abs(term) > noise or abs(previous) > noise:
