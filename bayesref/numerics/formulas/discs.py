@@ -3,12 +3,13 @@
 With each variable written as centre + radius·δ, a `Disc` says that the formula is analytic for all
 complex |δₖ| ≤ 1, and is within `rest` of value + Σ slopeₖ·δₖ there. That bounds every derivative,
 so a small `rest` rules out a hidden spike of any height, and bounds the error of a Gauss rule.
-Where analyticity cannot be shown, `rest` is not finite.
+Where analyticity cannot be shown, the value or `rest` is not finite.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -22,10 +23,12 @@ from bayesref.numerics.formulas.evaluation import (
     plan,
 )
 from bayesref.numerics.formulas.fields import BALLS
-from bayesref.numerics.formulas.tails import mills, shape_of
-from bayesref.numerics.formulas.terms import Array, Term, as_term, factors, summands
+from bayesref.numerics.formulas.tails import mills
+from bayesref.numerics.formulas.terms import Array, Term, as_term, factors, variable
 
 Slopes = Mapping[int, Array]
+
+_FREE: Final = variable("w")
 
 
 class Disc(NamedTuple):
@@ -74,7 +77,8 @@ def _log(x: Disc, value: Array | None = None) -> Disc:
 
 
 def _chosen(use: Array, first: Disc, second: Disc) -> Disc:
-    slopes = {k: np.where(use, slope, second.slopes[k]) for k, slope in first.slopes.items()}
+    axes = {**first.slopes, **second.slopes}
+    slopes = {k: np.where(use, first.slopes.get(k, 0), second.slopes.get(k, 0)) for k in axes}
     value = np.where(use, first.value, second.value)
     return Disc(value, slopes, np.where(use, first.rest, second.rest))
 
@@ -90,6 +94,14 @@ def _may_be_loose(term: Term, rest: Any) -> bool:
 
 def _if_positive(x: Array) -> Array:
     return np.asarray(x + 0 * np.log(x))
+
+
+def _free_kernel(tail: Term) -> Term:
+    """A tail's kernel, as a formula of `_FREE`."""
+    if "kernel" not in tail.cache:
+        tail.cache["kernel"] = tail.detail.shape(_FREE, *tail.args[1:]).kernel
+    found: Term = tail.cache["kernel"]
+    return found
 
 
 class Discs(Evaluation[Disc]):
@@ -114,10 +126,7 @@ class Discs(Evaluation[Disc]):
         plain = super().raised(base, power)
         if power > 0 or not (base.positive and _may_be_loose(base, plain.rest / plain.value)):
             return plain
-        size = self._log_size(base)[0]
-        factor = self.field.array([power])
-        scaled = Disc(size.value * factor, _scaled(size.slopes, factor), size.rest * abs(factor))
-        return _tighter(plain, self._exp(scaled))
+        return _tighter(plain, self._exp(self.scale(self._log_size(base)[0], as_term(power))))
 
     def power(self, base: Disc, power: fmpq) -> Disc:
         x, reach = base.value, base.reach
@@ -125,7 +134,7 @@ class Discs(Evaluation[Disc]):
         if power == 2:
             return _composed(base, value, x + x, reach * reach)
         if power.q == 1 and power > 2:
-            most = self.field.power(abs(x) + reach, power - 2) if power > 3 else abs(x) + reach
+            most = self.field.power(abs(x) + reach, power - 2)
             bend = factor * (factor - 1) / 2 * most * reach * reach
             return _composed(base, value, factor * self.field.power(x, power - 1), bend)
         # The series of (1 − u)^−|p| dominates that of (1 + u)^p.
@@ -162,13 +171,15 @@ class Discs(Evaluation[Disc]):
             x = self.of(term)
             sign = np.where(x.value > 0, 1, -1)
             return _log(Disc(x.value * sign, _scaled(x.slopes, sign), x.rest)), sign
-        if term.op == "sum" and len(parts := plan(term)) > 1:
+        if len(parts := plan(term)) > 1:
             sizes, signs = zip(*(self._log_size(a * b) for a, b in parts), strict=True)
             return self._log_sum(sizes, signs)
-        ((part, scale),) = summands(term) if term.op == "product" else [plan(term)[0][::-1]]
-        size, sign = self._log_size(as_term(scale))
+        ((constant, part),) = parts
+        size, sign = self._log_size(constant)
         for base, power in factors(part):
             inner, inner_sign = self._log_size(base)
+            if power.q > 1:
+                inner = inner._replace(value=np.where(inner_sign > 0, inner.value, inner.value * np.nan))
             size = self.add(size, self.scale(inner, as_term(power)))
             sign = sign * inner_sign if power.p % 2 else sign
         return size, sign
@@ -232,11 +243,7 @@ class Discs(Evaluation[Disc]):
         return Disc(value, slopes, lead_rest + _log_reach(excess))
 
     def total(self, term: Term) -> Disc:
-        x = self.of(term.args[0])
-
-        def summed(values: Any) -> Array:
-            return self.field.total(np.broadcast_arrays(values, x.value)[0], term.detail.content)
-
+        x, summed = self.of(term.args[0]), partial(self.field.total, counts=term.detail.content)
         slopes = {axis: summed(slope) for axis, slope in x.slopes.items()}
         return Disc(summed(x.value), slopes, 0 if _is_plain(x.rest) else summed(x.rest))
 
@@ -246,18 +253,11 @@ class Discs(Evaluation[Disc]):
         w, *shapes = map(self.of, term.args)
         value = log_tail(term.detail, self.field, w.value, *(shape.value for shape in shapes))
         # The kernel along the straight way from w's value, which w itself need not take.
-        kernel = self._kernel(term, Disc(w.value, {0: w.reach}))
+        kernel = Discs(self.field, {_FREE: Disc(w.value, {0: w.reach})}).of(_free_kernel(term))
         hazard = np.exp(kernel.value - value)
         plain = hazard * w.reach
         extra = abs(np.exp(kernel.value - value + kernel.reach) - hazard) * w.reach / 2
         return _composed(w, value, hazard, extra + _log_reach(plain + extra) - plain - extra)
-
-    def _kernel(self, term: Term, w: Disc) -> Disc:
-        if "kernel" not in term.cache:
-            free = term.detail.far_estimate[0][0]
-            term.cache["kernel"] = free, shape_of(term.detail(free, *term.args[1:])).kernel
-        free, kernel = term.cache["kernel"]
-        return Discs(self.field, {free: w}).of(kernel)
 
     def _tail_by_differences(self, term: Term) -> Disc:
         """An estimate, for shapes that vary. A tail is monotone, so it hides nothing inside."""

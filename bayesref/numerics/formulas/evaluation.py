@@ -2,18 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import reduce
-from typing import Any, Final, Generic, TypeVar
+from functools import cache, reduce
+from typing import Final, Generic, TypeVar
 
 import numpy as np
 from flint import arb, ctx, fmpq
 
 from bayesref.numerics.formulas import algebra, tails
-from bayesref.numerics.formulas.fields import BALLS, DOUBLES, Field, elementwise
-from bayesref.numerics.formulas.terms import NOUGHT, UNIT, Array, Term, factors, summands
+from bayesref.numerics.formulas.fields import BALLS, DOUBLES, Field, by_row, elementwise
+from bayesref.numerics.formulas.terms import NOUGHT, UNIT, Array, Term, factors, summands, variable
 from bayesref.numerics.working import session
 
 _BITS_BEHIND_DOUBLES: Final = 192
+_LAGUERRE: Final = np.polynomial.laguerre.laggauss(5)
 
 Value = TypeVar("Value")
 
@@ -168,12 +169,11 @@ class Points(Evaluation[Array]):
             values = reduce(np.add, map(self._exp, inner.args))
         else:
             return self.field.total(self.of(inner), counts)
-        if counts is not None:
-            values = values.copy()
-            values[..., counts > 1] **= counts[counts > 1].astype(object)
+        values, repeated = by_row(values, counts).copy(), counts > 1
+        values[..., repeated] **= counts[repeated].astype(object)
         logs = np.log(values.prod(axis=-1, keepdims=True))
-        is_sound = all(each.rel_accuracy_bits() > ctx.prec // 2 + 16 for each in logs.flat)
-        return logs if is_sound else self.field.total(self.of(inner), counts)
+        is_tight = all(each.rel_accuracy_bits() > ctx.prec // 2 + 16 for each in logs.flat)
+        return logs if is_tight else self.field.total(self.of(inner), counts)
 
     def tail(self, term: Term) -> Array:
         return log_tail(term.detail, self.field, *map(self.of, term.args))
@@ -225,10 +225,27 @@ def log_tail(kind: tails.Tail, field: Field, *arguments: Array) -> Array:
     values = kind.on_doubles(*arguments)
     if not (underflows := values < tails.LEAST_LOG).any():
         return values
-    return np.where(underflows, _far_tail(kind, arguments), values)
+    values[underflows] = _far_tail(kind, *(x[underflows] for x in np.broadcast_arrays(*arguments)))
+    return values
 
 
-def _far_tail(kind: tails.Tail, arguments: Any) -> Array:
-    variables, estimate = kind.far_estimate
-    far = Points(DOUBLES, dict(zip(variables, arguments, strict=True)))(estimate)
-    return np.fmin(DOUBLES.down(far), tails.LEAST_LOG)
+def _far_tail(kind: tails.Tail, w: Array, *shapes: Array) -> Array:
+    """So far out, a concave kernel is nearly straight, and Laguerre's rule gives every digit."""
+    if kind is tails.STUDENT:
+        (df,) = shapes
+        log_odds = np.log(df) - 2 * np.log(-w)
+        return np.asarray(log_tail(tails.BETA, DOUBLES, log_odds, df / 2, np.array(0.5)) - np.log(2))
+    tail, (nodes, weights) = _general_tail(kind, len(shapes)), _LAGUERRE
+    kernel, slope, _ = tails.shape_of(tail)
+
+    def at(term: Term, place: Array) -> Array:
+        return Points(DOUBLES, dict(zip(tail.args, (place, *shapes), strict=True)))(term)
+
+    rate = at(slope, w)
+    samples = at(kernel, w - nodes[:, None] / rate) + (nodes + np.log(weights))[:, None]
+    return DOUBLES.down(DOUBLES.logaddexp(list(samples)) - np.log(rate))
+
+
+@cache
+def _general_tail(kind: tails.Tail, shapes: int) -> Term:
+    return kind(variable("w"), *(variable(f"shape {k}", positive=True) for k in range(shapes)))

@@ -59,9 +59,14 @@ class Field(ABC):
         """Of two intervals' ends, where 0·∞ must not spoil `least` and `most`."""
         return x * y
 
-    def total(self, x: Array, counts: Array | None) -> Array:
-        weighted = x if counts is None else x * counts
+    def total(self, x: Array, counts: Array) -> Array:
+        weighted = x * counts if (counts > 1).any() else by_row(x, counts)
         return np.asarray(weighted.sum(axis=-1, keepdims=True))
+
+
+def by_row(x: Array, counts: Array) -> Array:
+    """A value for each row, even where the data have cancelled and left one value for all."""
+    return np.broadcast_arrays(x, counts)[0]
 
 
 def _special() -> Any:

@@ -17,7 +17,7 @@ from bayesref.numerics.formulas.evaluation import Evaluation, excess_over_one
 from bayesref.numerics.formulas.fields import BALLS
 from bayesref.numerics.formulas.intervals import Interval, Intervals
 from bayesref.numerics.formulas.tails import mills, shape_of
-from bayesref.numerics.formulas.terms import Term, rational, row_count
+from bayesref.numerics.formulas.terms import Term, rational
 from bayesref.numerics.working import midpoint
 
 Order: TypeAlias = tuple[fmpq, fmpq]
@@ -28,8 +28,9 @@ Expansion: TypeAlias = Mapping[Order, Coefficient]
 CONSTANT: Final[Order] = ZERO, ZERO
 LINEAR: Final[Order] = ZERO, ONE
 _MOST_TERMS: Final = 7
-_OUTRUN: Final = fmpq(64)
+_OUTRUN: Final = arb(64)
 """What grows faster than any e^(qt) is recorded as at least this order."""
+_FINENESS: Final = 2**64
 
 _bounds: Final = Intervals(BALLS, {})
 
@@ -70,6 +71,11 @@ def _where(mask: Any, a: Coefficient, b: Coefficient) -> Coefficient:
 def _chosen(mask: Any, a: Expansion, b: Expansion) -> Expansion:
     both = {order: _where(mask, a.get(order, ZERO), b.get(order, ZERO)) for order in {*a, *b}}
     return {order: each for order, each in both.items() if not _is_zero(each)}
+
+
+def _rate_above(x: arb) -> fmpq:
+    """A rational no less than an exact x, and short even if x has a vast exponent."""
+    return midpoint((max(x, -_OUTRUN) * _FINENESS).ceil().upper()) / _FINENESS
 
 
 class Growth(Evaluation[Expansion]):
@@ -159,16 +165,12 @@ class Growth(Evaluation[Expansion]):
         low, high = self.over(x, LINEAR)
         # Each row is at least, or at most, a multiple of a plain exponential.
         most = max(high.ravel())
-        if not most.is_finite() and (low > 0).any():
-            rising = low > 0
-            rate = midpoint(min(low[rising]).min(arb(_OUTRUN)).lower())
-            return _chosen(rising, {(rate, ZERO): _span(1, np.inf)}, self._exp_of_range(x))
-        if most.is_finite():
-            return {(midpoint(most.max(-arb(_OUTRUN)).upper()), ZERO): _span(0, 1)}
-        return self._exp_of_range(x)
-
-    def _exp_of_range(self, x: Expansion) -> Expansion:
-        return {CONSTANT: _bounds.exp_of(self.range(x))}
+        if most < _FINENESS:
+            return {(_rate_above(most), ZERO): _span(0, 1)}
+        plain, rising = {CONSTANT: _bounds.exp_of(self.range(x))}, low > 0
+        if not rising.any():
+            return plain
+        return _chosen(rising, {(-_rate_above(-min(low[rising])), ZERO): _span(1, np.inf)}, plain)
 
     def _log_of(self, x: Expansion) -> Expansion:
         (q, p), factor = self._leading(x)
@@ -250,17 +252,11 @@ class Growth(Evaluation[Expansion]):
         return reduce(self._pair, map(self.of, term.args))
 
     def total(self, term: Term) -> Expansion:
-        inner = term.args[0]
-        rows = BALLS.array(np.zeros(row_count(inner), dtype=int))
-        counts = term.detail.content
-        size = len(rows) if counts is None else int(counts.sum())
-
-        def summed(each: Coefficient) -> Coefficient:
-            if isinstance(each, fmpq):
-                return each * size
-            return _bounds.total_of(term, Interval(each.low + rows, each.high + rows))
-
-        return self._tidied({order: summed(each) for order, each in self.of(inner).items()})
+        size = int(term.detail.content.sum())
+        return {
+            order: each * size if isinstance(each, fmpq) else _bounds.total_of(term, each)
+            for order, each in self.of(term.args[0]).items()
+        }
 
     def tail(self, term: Term) -> Expansion:
         w, *shapes = map(self.of, term.args)

@@ -68,8 +68,10 @@ class Intervals(Evaluation[Interval]):
         return self.between(self.field.power(low, power), self.field.power(high, power))
 
     def exp_of(self, x: Interval) -> Interval:
-        low = self._limited(x.low, self.field.largest_exponent)
-        low, high = self.between(np.exp(low), np.exp(x.high))
+        # A low end must not overflow, nor a high end underflow: 0·∞ would hide what lies between.
+        most = self.field.largest_exponent
+        low, high = self._limited(x.low, most), self._floored(x.high, -most)
+        low, high = self.between(np.exp(low), np.exp(high))
         return Interval(self._floored(low, 0), high)
 
     def log_of(self, x: Interval) -> Interval:

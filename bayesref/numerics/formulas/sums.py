@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from bayesref.errors import InvalidError
 from bayesref.numerics.formulas import algebra
 from bayesref.numerics.formulas.evaluation import constant_balls
 from bayesref.numerics.formulas.terms import (
@@ -16,7 +17,6 @@ from bayesref.numerics.formulas.terms import (
     as_term,
     factors,
     node,
-    row_count,
     summands,
     walk,
 )
@@ -36,6 +36,8 @@ def exact_values(term: Term) -> Any:
         value = exact_values(arg)
         if value is None or (term.op == "product" and (number.q != 1 or abs(number) > 64)):
             return None
+        if term.op == "product" and number < 0 and not np.all(value):
+            raise InvalidError("the expression divides by zero")
         if number != 1:
             value = np.multiply(value, number) if term.op == "sum" else value ** int(number)
         combine = np.add if term.op == "sum" else np.multiply
@@ -66,7 +68,7 @@ def _separated(term: Term) -> tuple[Term, Term, Term]:
 class _Summer:
     def __init__(self, counts: Array) -> None:
         self.size = int(counts.sum())
-        self.counts = Held(None if self.size == len(counts) else counts)
+        self.counts = Held(counts)
 
     def total(self, term: Term) -> Term:
         return algebra.linear((self._of_product(part), scale) for part, scale in summands(term))
@@ -92,8 +94,7 @@ class _Summer:
             return term * self.size
         if (values := exact_values(term)) is None:
             return node("total", (term,), self.counts, positive=term.positive)
-        counts = self.counts.content
-        return as_term(fmpq((values if counts is None else values * counts.astype(object)).sum()))
+        return as_term((values * self.counts.content).sum())
 
     def _of_squares(self, weight: Term, base: Term) -> Term | None:
         """Σ weight·(Σⱼ dataⱼ·sharedⱼ)² as a few squares, by an LDLᵀ factorisation.
@@ -136,5 +137,5 @@ def _is_positive(term: Term) -> bool:
 
 def rows_evaluated(*terms: Term) -> int:
     """How many rows of data each evaluation of these terms must go through."""
-    totals = [term for term in walk(*terms) if term.op == "total" and term.varies]
-    return sum({term.detail: row_count(term.args[0]) for term in totals}.values())
+    groups = {term.detail for term in walk(*terms) if term.op == "total" and term.varies}
+    return sum(len(counts.content) for counts in groups)

@@ -1,11 +1,12 @@
 """The logarithms of incomplete integrals, F(w) = ∫ exp(kernel) up to w, as nodes of a formula.
 
 Each is monotone in w and in each of its shapes. Far to the left, F is the kernel divided by
-something between `gentlest` and `steepest`.
+something between `gentlest` and `steepest`. For all but Student's, `gentlest` is the slope of the
+kernel, which is concave.
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import product
 from typing import Any, Final, NamedTuple
 
@@ -16,9 +17,9 @@ from bayesref.errors import UndecidedError
 from bayesref.numerics.exact import HALF
 from bayesref.numerics.formulas.algebra import exp, expit, lgamma, log
 from bayesref.numerics.formulas.fields import BALLS, Field, elementwise
-from bayesref.numerics.formulas.terms import Array, Term, as_term, node, variable
+from bayesref.numerics.formulas.terms import Array, Term, as_term, node
 from bayesref.numerics.incomplete import IncompleteBeta, IncompleteGamma
-from bayesref.numerics.working import Imprecise, Real, midpoint, session
+from bayesref.numerics.working import Imprecise, Real, midpoint, session, within
 
 LEAST_LOG: Final = -650.0
 """Below this, a tail in doubles has underflowed."""
@@ -31,8 +32,6 @@ class Shape(NamedTuple):
 
 
 class Tail(ABC):
-    shapes: int
-
     @abstractmethod
     def shape(self, w: Term, *shapes: Term) -> Shape: ...
 
@@ -45,12 +44,6 @@ class Tail(ABC):
 
     def __call__(self, w: Term, *shapes: Any) -> Term:
         return node("tail", (w, *map(as_term, shapes)), self)
-
-    @cached_property
-    def far_estimate(self) -> tuple[list[Term], Term]:
-        variables = [variable(f"tail {k}", positive=k > 0) for k in range(1 + self.shapes)]
-        kernel, gentlest, _ = self.shape(*variables)
-        return variables, kernel - log(gentlest)
 
     def on_doubles(self, *arguments: Array) -> Array:
         from scipy import special
@@ -85,12 +78,19 @@ class Tail(ABC):
             return arb.nan()
 
 
+def _continued(lower: Array, upper: Array, shape: Array, w: Array) -> tuple[Array, Array]:
+    """Two tails at a w that was held at `LEAST_LOG`, from where the lower falls as e^(shape·w).
+
+    With a small shape, eʷ underflows long before the tail does.
+    """
+    change = np.where(w < LEAST_LOG, shape * (w - LEAST_LOG), 0)
+    return lower * np.exp(change), upper - lower * np.expm1(change)
+
+
 LOG_ROOT_PI: Final = lgamma(HALF)
 
 
 class _Normal(Tail):
-    shapes = 0
-
     def shape(self, w: Term, *shapes: Term) -> Shape:
         return Shape(-(w**2) / 2 - LOG_ROOT_PI - log(2) / 2, -w, 1 - w)
 
@@ -102,16 +102,13 @@ class _Normal(Tail):
         return ((-w / arb(2).sqrt()).erfc() / 2).log()
 
     def _balls(self, w: arb, *shapes: fmpq) -> tuple[Real, Real]:
-        outer = (abs(w) / arb(2).sqrt()).erfc() / 2
-        if w < 0:
-            return outer, 1 - outer
-        outer = outer if w > 0 else (w / arb(2).sqrt()).erfc() / 2
-        return 1 - outer, outer
+        if w.mid() < 0:
+            return self._balls(-w)[::-1]
+        upper = (w / arb(2).sqrt()).erfc() / 2
+        return 1 - upper, upper
 
 
 class _Student(Tail):
-    shapes = 1
-
     def shape(self, w: Term, *shapes: Term) -> Shape:
         (df,) = shapes
         height = lgamma((df + 1) / 2) - lgamma(df / 2) - LOG_ROOT_PI - log(df) / 2
@@ -122,7 +119,7 @@ class _Student(Tail):
 
     def _balls(self, w: arb, *shapes: fmpq) -> tuple[Real, Real]:
         if not (w < 0 or w > 0):
-            half = HALF + arb(0, w.abs_upper())  # The density is below 1.
+            half = HALF + within(w)  # The density is below 1.
             return half, half
         outer = IncompleteBeta(HALF, shapes[0] / 2).tails(w * w / shapes[0])[1] / 2
         return (outer, 1 - outer) if w < 0 else (1 - outer, outer)
@@ -131,14 +128,13 @@ class _Student(Tail):
 class _LowerGamma(Tail):
     """P(a, eʷ)."""
 
-    shapes = 1
-
     def shape(self, w: Term, *shapes: Term) -> Shape:
         (a,) = shapes
         return Shape(a * w - exp(w) - lgamma(a), a - exp(w), a)
 
     def _doubles(self, special: Any, w: Array, *shapes: Array) -> tuple[Array, Array]:
-        return special.gammainc(shapes[0], np.exp(w)), special.gammaincc(shapes[0], np.exp(w))
+        (a,), z = shapes, np.exp(np.maximum(w, LEAST_LOG))
+        return _continued(special.gammainc(a, z), special.gammaincc(a, z), a, w)
 
     def _quick(self, w: arb, *shapes: arb) -> arb:
         return w.exp().gamma_lower(shapes[0], regularized=1).log() if w < 4 else arb.nan()
@@ -146,8 +142,8 @@ class _LowerGamma(Tail):
     def _balls(self, w: arb, *shapes: fmpq) -> tuple[Real, Real]:
         (a,), z = shapes, w.exp()
         if w > ctx.prec and z > 4 * a:
-            # Far beyond the series, the bounds on the divisor agree to the working precision.
-            upper = (a * w - z - arb(a).lgamma()).exp() / (z - a).union(z + 1)
+            # No digit of e⁻ᶻ is known here, so Chernoff's bound, 2ᵃ·e^(−z/2), is as good as any.
+            upper = within((-z.lower() / 4).exp())
             return 1 - upper, upper
         return IncompleteGamma(a).tails(z)[:2]
 
@@ -172,8 +168,6 @@ class _UpperGamma(_LowerGamma):
 class _Beta(Tail):
     """I(a, b) at the log odds w."""
 
-    shapes = 2
-
     def shape(self, w: Term, *shapes: Term) -> Shape:
         a, b = shapes
         kernel = a * log(expit(w)) + b * log(expit(-w)) + lgamma(a + b) - lgamma(a) - lgamma(b)
@@ -182,8 +176,8 @@ class _Beta(Tail):
     def _doubles(self, special: Any, w: Array, *shapes: Array) -> tuple[Array, Array]:
         # Only the smaller of x and 1 − x has all its digits.
         a, b = np.where(w < 0, *shapes), np.where(w < 0, *shapes[::-1])
-        x = special.expit(-abs(w))
-        near, far = special.betainc(a, b, x), special.betaincc(a, b, x)
+        x = special.expit(np.maximum(-abs(w), LEAST_LOG))
+        near, far = _continued(special.betainc(a, b, x), special.betaincc(a, b, x), a, -abs(w))
         return np.where(w < 0, near, far), np.where(w < 0, far, near)
 
     def _balls(self, w: arb, *shapes: fmpq) -> tuple[Real, Real]:
