@@ -13,9 +13,10 @@ import sound_code
 from planted_faults import FAULTS, InProcess, true
 
 from bayesref import catalogue, check
-from bayesref.grading.questions.source import blocks
+from bayesref.grading.questions.blocks import blocks
 from bayesref.grading.settings import Settings
-from bayesref.grading.workers.block import Job, grade_block
+from bayesref.grading.workers.grade_block import grade_block
+from bayesref.grading.workers.job import Job
 
 
 def cases_until_caught(fault, seed):

@@ -23,11 +23,6 @@ FOUR = ("beta.cdf", "beta.quantile", "gamma.cdf", "gamma.quantile")
 SEARCH_SECONDS = 300
 
 
-def is_log_after_underflow(failure):
-    """By its symptom. The diagnosis holds back where other causes give many of the same answers."""
-    return float(failure["got"]) == -math.inf < float(failure["expected"]) < -708
-
-
 # Each fault that is live in SciPy 1.17.1, with a test for a failure of its kind.
 LIVE = [
     ("beta.quantile", "wide", lambda f: f["args"]["a"] == 1000 and f["digits"] < 2),
@@ -38,9 +33,9 @@ LIVE = [
     ("binomial.logpdf", "extreme", lambda f: f["args"]["n"] > 1e6),
     ("truncated_normal.mean", "extreme", lambda f: True),
     ("truncated_normal.variance", "extreme", lambda f: True),
-    ("negative_binomial.logcdf", "extreme", is_log_after_underflow),
-    ("beta.logcdf", "extreme", is_log_after_underflow),
-    ("gamma.logsf", "extreme", is_log_after_underflow),
+    ("negative_binomial.logcdf", "extreme", lambda f: f["cause"] == "log_after_underflow"),
+    ("beta.logcdf", "extreme", lambda f: f["cause"] == "log_after_underflow"),
+    ("gamma.logsf", "extreme", lambda f: f["cause"] == "log_after_underflow"),
     ("gamma.cdf", "extreme", lambda f: f["args"]["shape"] > 1e5),
 ]
 

@@ -309,6 +309,16 @@ off("standard_normal", "normal.quantile", lambda a: (a.mean, a.sd) == (0, 1))
 altered("nan_at_one", "beta.pdf", "nan", lambda t, a: math.nan if a.x == 1 else t)
 altered("nan_at_certainty", "binomial.logpdf", "nan", lambda t, a: math.nan if a.p == 1 else t)
 
+# Where two arguments are related.
+off("a_after_b", "beta.cdf", lambda a: a.a == a.b + 1)
+off("b_after_a", "beta.hdr", lambda a: a.b - a.a == 1)
+off("twice_b", "beta_binomial.pdf", lambda a: a.a == 2 * a.b)
+off("shapes_sum_to_one", "beta.quantile", lambda a: a.a + a.b == 1 and a.a != a.b)
+off("x_after_shape", "gamma.sf", lambda a: a.x == a.shape + 1)
+off("x_before_n", "binomial.sf", lambda a: a.x == a.n - 1 > 1)
+off("shape_is_scale", "inverse_gamma.cdf", lambda a: a.shape == a.scale > 2)
+off("one_more_success", "beta_comparison.prob_greater", lambda a: a.a2 == a.a1 + 1 > 3)
+
 # In 2% of a range: of its logarithms, or of its length.
 off("band_of_shapes", "gamma.cdf", lambda a: 20 < a.shape < 23)
 off("top_of_shapes", "beta.sf", lambda a: 485 < a.b < 495)

@@ -8,7 +8,8 @@ from bayesref.catalogue import Quantity
 from bayesref.errors import BayesrefError
 from bayesref.grading.failures.replay import replay_line
 from bayesref.grading.implementation import MOST_MISHAPS, Arguments
-from bayesref.grading.questions.source import CaseSource, input_rows
+from bayesref.grading.questions.blocks import input_rows
+from bayesref.grading.questions.source import CaseSource
 from bayesref.grading.report import Failure, QuantityReport, TierReport
 from bayesref.grading.settings import Scope
 from bayesref.grading.workers.job import Job

@@ -171,3 +171,10 @@ def test_a_bad_baseline_is_refused(text, message, tmp_path):
     (tmp_path / "b.json").write_text(text)
     with pytest.raises(InvalidError, match=message):
         baseline.load(tmp_path / "b.json")
+
+
+def test_a_baseline_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "b.json").open("wb") as stream:
+        stream.truncate(2**28 + 1)
+    with pytest.raises(InvalidError, match="limit of 256 MiB"):
+        baseline.load(tmp_path / "b.json")

@@ -10,7 +10,8 @@ import pytest
 from bayesref import catalogue
 from bayesref.grading.answers import read_answer
 from bayesref.grading.implementation import Convention, Reply
-from bayesref.grading.judging.case import Case, canonical
+from bayesref.grading.judging.arguments import canonical
+from bayesref.grading.judging.case import Case
 from bayesref.grading.questions.source import cases
 from bayesref.grading.settings import Settings
 from bayesref.grading.verdict import Accuracy

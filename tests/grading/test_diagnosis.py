@@ -89,3 +89,43 @@ def test_a_case_exposes_only_the_mistakes_that_change_its_answer():
 
     assert "rate_for_scale" not in flags(shape=2.0, scale=1.0, x=3.0)
     assert {"rate_for_scale", "one_minus"} <= set(flags(shape=2.0, scale=2.0, x=100.0))
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("a_after_b", "where a = b + 1"), ("twice_b", "where a = 2·b")]
+)
+def test_a_fault_between_related_arguments_is_found_and_placed(name, words):
+    assert words in failures(name, cases=1200)[0].diagnosis
+
+
+@pytest.mark.parametrize(
+    ("is_lost", "causes"),
+    [
+        (lambda truth: truth < -745, {"log_after_underflow"}),
+        (lambda truth: truth < -745 or -0.7 < truth < -1e-20, {"log_after_underflow", "infinite"}),
+        (lambda truth: truth < -20, {"infinite"}),
+    ],
+)
+def test_underflow_is_told_from_another_cause_of_the_same_answer(is_lost, causes):
+    def logcdf(**args):
+        return -math.inf if is_lost(truth := true("normal.logcdf", **args)) else truth
+
+    report = check(InProcess({"normal.logcdf": logcdf}), tier="extreme", cases=600, config=False)
+    assert {failure.cause for failure in report.quantities["normal.logcdf"].failures} == causes
+
+
+def test_shrinking_does_not_move_a_count_with_a_real_that_equals_it():
+    def mean(**args):
+        return true("normal_model.posterior_mean", **args) + (args["prior_mean"] == args["n"] > 1)
+
+    report = check(InProcess({"normal_model.posterior_mean": mean}), cases=600, config=False)
+    (failure, *_) = report.quantities["normal_model.posterior_mean"].failures
+    assert type(failure.args["n"]) is int and failure.args["n"] == failure.args["prior_mean"]
+
+
+@pytest.mark.parametrize(("mean", "is_named"), [(1.0000007932831068e-08, True), (1.001e-8, False)])
+def test_a_mean_that_cancels_is_said_to(mean, is_named):
+    args = {"prior_mean": 100, "prior_sd": 100, "sample_mean": 0, "n": 100, "sd": 0.01}
+    row = "normal_model.posterior", args, [mean, 0.00099999999995]
+    (failure,) = grade_answered([row], config=False).quantities[row[0]].failures
+    assert ("cancels" in failure.diagnosis) == is_named

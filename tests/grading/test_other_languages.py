@@ -109,6 +109,13 @@ def test_functions_must_define_quantities(tmp_path, capsys):
     assert "does not define `quantities`" in capsys.readouterr().err
 
 
+def test_an_adapter_is_written_as_utf8_under_any_code_page(tmp_path):
+    (tmp_path / "mine.R").write_text("quantities <- list() # θ é", encoding="utf-8")
+    line = [sys.executable, "-m", "bayesref", "adapter", "r", tmp_path / "mine.R"]
+    output = subprocess.check_output(line, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "# θ é" in output.decode()
+
+
 def test_base_r_is_right_on_ordinary_cases():
     require("Rscript")
     report = check("r", tier="ordinary", cases=10, known=False, laws=False)

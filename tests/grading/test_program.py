@@ -14,6 +14,7 @@ import pytest
 from bayesref.errors import InvalidError
 from bayesref.grading.adapters import program as program_module
 from bayesref.grading.adapters.program import Program
+from bayesref.grading.adapters.shell import command_line
 
 LOOP = """
 import json, os, signal, subprocess, sys, time
@@ -130,6 +131,27 @@ while chunk := os.read(0, 2**16):
 def test_a_crash_that_does_not_recur_still_fails(tmp_path):
     fault = f"if not os.path.exists({str(tmp_path / 'x')!r}): open({str(tmp_path / 'x')!r}, 'w')"
     assert_only_the_fourth_failed(ask(words(f"{fault}; sys.exit(1)"))[0], "crash", "second try")
+
+
+@pytest.mark.parametrize(("is_deterministic", "status"), [(False, "timeout"), (True, "value")])
+def test_a_lone_stall_is_forgiven_only_a_deterministic_program(tmp_path, is_deterministic, status):
+    mark = repr(str(tmp_path / "x"))
+    program = Program(words(f"if not os.path.exists({mark}): open({mark}, 'w'); time.sleep(600)"))
+    program.is_deterministic = is_deterministic
+    with program.open() as session:
+        assert session.answer("normal.cdf", CASES, 1.0, 3)[3].status == status
+
+
+@pytest.mark.parametrize(
+    ("platform", "line"),
+    [
+        ("linux", """a=1 'A & B' 'x="y"' 'C:\\my dir\\' '[1,2]'"""),
+        ("win32", '''a=1 "A & B" "x=""y""" "C:\\my dir\\\\" "[1,2]"'''),
+    ],
+)
+def test_a_command_line_is_quoted_for_the_systems_shell(platform, line, monkeypatch):
+    monkeypatch.setattr(sys, "platform", platform)
+    assert command_line(["a=1", "A & B", 'x="y"', "C:\\my dir\\", "[1,2]"]) == line
 
 
 def test_asking_stops_when_patience_runs_out():

@@ -85,3 +85,15 @@ def test_a_wrong_value_is_shown_beside_the_truth(value):
 def test_a_question_with_no_answer_is_not_a_pass():
     with pytest.raises(AssertionError, match="inconclusive"):
         assert_correct("student_t.mean", 0.0, df=1, loc=0, scale=1)
+
+
+def test_a_range_or_inputs_may_suit_only_some_quantities_of_a_suite(tmp_path):
+    more = "only=['gamma.*', 'poisson.*'], range={'rate': '1..2'})\n"
+    more += "test_given = suite(functions, inputs=[{'rate': 3}]"
+    output = run_pytest(tmp_path, more=more)
+    assert "3 passed in" in output and "test_given[poisson.mean] PASSED" in output
+
+
+def test_an_assertion_shows_an_answers_text_as_text():
+    with pytest.raises(AssertionError, match=r"got +\\x1b\[2J"):
+        assert_correct("beta.cdf", "\x1b[2J", a=2, b=3, x=0.5)

@@ -70,6 +70,18 @@ def test_pyproject_names_the_target(capsys, tmp_path):
     assert command(capsys, "--no-laws")[0] == 0
 
 
+def test_a_replay_from_a_subfolder_finds_pyprojects_target_and_keeps_its_own_rtol(
+    capsys, tmp_path, monkeypatch
+):
+    (tmp_path / "near.py").write_text('f = {"poisson.mean": lambda rate: rate * (1 + 1e-7)}')
+    (tmp_path / "pyproject.toml").write_text('[tool.bayesref]\ntarget = "near.py:f"\nrtol = 1e-6')
+    (tmp_path / "below").mkdir()
+    monkeypatch.chdir(tmp_path / "below")
+    _, output = command(capsys, "--rtol", "1e-9", "--cases", "5", "--json")
+    (failure,) = json.loads(output.out)["quantities"]["poisson.mean"]["failures"]
+    assert command(capsys, *shlex.split(failure["replay"])[2:])[0] == 1
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -81,6 +93,8 @@ def test_pyproject_names_the_target(capsys, tmp_path):
         (["mine:mean", "--only", "beta.mean"], "called with a, b by name"),
         (["scipy", "--fix", "a"], "NAME="),
         (["scipy", "--junit", "nowhere/x.xml"], "folder that exists"),
+        (["scipy", "--baseline", "nowhere/b.json", "--update-baseline"], "folder that exists"),
+        (["scipy", "--jobs", "62"], "at most 61"),
     ],
 )
 def test_bad_usage_is_refused_in_one_line(capsys, words, cause):

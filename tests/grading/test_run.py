@@ -258,4 +258,14 @@ def test_a_notebook_shows_an_implementations_text_as_text():
     report = check(InProcess({"beta.mean": hostile}), cases=5)
     assert "&lt;script&gt;" in report._repr_html_()
     assert "<script>" not in report._repr_html_()
+    assert "Correct digits" in report._repr_html_() and "<html" not in report._repr_html_()
     assert list(report.failures_frame().cause) == ["error"]
+
+
+def test_quantities_that_the_inputs_leave_out_are_counted():
+    target = InProcess(right("beta.mean", "gamma.mean"))
+    report = check(target, inputs=[{"a": 1, "b": 2}])
+    assert list(report.quantities) == ["beta.mean"] and "no row for 1 of" in report.notes[0]
+    for options in ({"only": ["beta.mean", "gamma.mean"]}, {"only": "gamma.*"}):
+        with pytest.raises(InvalidError, match=r"no row .* gamma\.mean\(shape, scale\)"):
+            check(target, inputs=[{"a": 1, "b": 2}], **options)

@@ -50,6 +50,9 @@ def test_later_layers_win(tmp_path):
         ({"rtol": -1}, "rtol: it must be 0 or more"),
         ({"rtol": "nan"}, "not a number"),
         ({"cases": 0}, "cases: it must be a whole number"),
+        ({"cases": 10**9 + 1}, "from 1 to 1,000,000,000"),
+        ({"jobs": 1025}, "from 1 to 1,024"),
+        ({"timeout": 1e7 + 1}, "at most 10,000,000"),
         ({"cases": 2.5}, "whole number"),
         ({"tier": "wild"}, "did you mean wide"),
         ({"only": "beta.ppf*"}, "no quantity matches"),
@@ -147,3 +150,13 @@ def test_a_count_follows_a_users_range_beyond_the_tier():
     assert all(1e-7 < case.truth < 1 for case in found)
     scope = Settings.of(range={"rate": "1e8..1e9"}).scope(found[0].quantity)
     assert all(scope.holds(case.quantity, case.args) for case in found)
+
+
+@pytest.mark.parametrize("upper", [2, "inf"])
+def test_a_truncation_that_the_user_fixes_stays_within_the_tiers_reach(upper):
+    found = drawn(
+        "truncated_normal.cdf", fix={"lower": 1, "upper": upper}, tier="ordinary", cases=200
+    )
+    for args in (case.args for case in found):
+        assert max(1 - args["mean"], args["mean"] - args["upper"]) <= 5 * args["sd"]
+        assert args["upper"] - 1 >= 0.005 * args["sd"]

@@ -94,6 +94,12 @@ def test_a_case_with_many_right_answers_gives_no_vector(tmp_path, capsys):
     assert (tmp_path / "v.jsonl").read_text() == "older"
 
 
+def test_fixed_values_that_do_not_go_together_are_refused(capsys):
+    fixed = ["--fix", "successes=9", "--fix", "trials=3"]
+    assert main(["vectors", "--only", "binomial_model.posterior", *fixed]) == 2
+    assert "more successes than trials" in capsys.readouterr().err
+
+
 def test_filled_in_json_lines_are_graded(vectors, tmp_path):
     filled = [vector | {"value": vector["truth"]} for vector in vectors]
     path = tmp_path / "answers.txt"

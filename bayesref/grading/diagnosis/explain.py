@@ -13,8 +13,9 @@ from bayesref.grading.answers import leaves
 from bayesref.grading.diagnosis.mistake import Variant, variants_of
 from bayesref.grading.implementation import Reply
 from bayesref.grading.judging.arguments import significant_digits
-from bayesref.grading.judging.case import Case, Judgement
+from bayesref.grading.judging.case import GROSS_ERROR, Case, Judgement
 from bayesref.grading.judging.truth import is_costly
+from bayesref.grading.verdict import hull
 
 _LOOSEST_MATCH: Final = 1e-6
 _SHARP_DIGITS: Final = 8
@@ -77,6 +78,21 @@ def _is_sharp(answered: Answered) -> bool:
     return is_exacting and max(digits, default=0) >= _SHARP_DIGITS
 
 
+def _stand_apart(
+    explained: list[Answered], alike: list[Answered], passes: Sequence[Answered]
+) -> bool:
+    """Whether, in order of the truths, many right answers lie between these and the others.
+
+    The same answer then has two causes, as −∞ may have in a far tail and in the middle.
+    """
+    if any(type(answered.case.truth) is not float for answered in (*alike, *passes)):
+        return False
+    own = hull([answered.case.truth for answered in explained])
+    others = [a.case.truth for a in alike if not any(a is answered for answered in explained)]
+    gaps = (hull([truth, min(max(truth, own.low), own.high)]) for truth in others)
+    return all(sum(low < a.case.truth < high for a in passes) >= _FEW for low, high in gaps)
+
+
 def _is_shown(
     finding: Finding, explained: list[Answered], wrong: list[Answered], passes: Sequence[Answered]
 ) -> bool:
@@ -89,8 +105,8 @@ def _is_shown(
         return False
     # An answer that is given for anything, such as 0, is right by chance now and then.
     answers = {repr(answered.judgement.got) for answered in explained}
-    alike = sum(repr(answered.judgement.got) in answers for answered in wrong)
-    if len(explained) < _SHARE_OF_ALIKE * alike:
+    alike = [answered for answered in wrong if repr(answered.judgement.got) in answers]
+    if len(explained) < _SHARE_OF_ALIKE * len(alike) and not _stand_apart(explained, alike, passes):
         return False
     spare = len(passes) * (1 - _SHARE_OF_PASSES)
     for answered in passes:
@@ -105,7 +121,7 @@ def _first_of_each_sort(failures: Sequence[Answered], most: int) -> list[Answere
     sorts: dict[Any, list[Answered]] = {}
     for answered in failures:
         case, judgement = answered
-        sort = case.tier, judgement.symptom, judgement.error > 0.01, _is_sharp(answered)
+        sort = case.tier, judgement.symptom, judgement.error > GROSS_ERROR, _is_sharp(answered)
         sorts.setdefault(sort, []).append(answered)
     return [answered for alike in sorts.values() for answered in alike[:most]]
 

@@ -17,14 +17,14 @@ from bayesref.grading.failures.grouping import Group, group
 from bayesref.grading.failures.replay import replay_line
 from bayesref.grading.failures.shrink import length, shrink
 from bayesref.grading.implementation import Arguments
-from bayesref.grading.judging.case import GIVEN, Case, Judgement
+from bayesref.grading.judging.case import GIVEN, GROSS_ERROR, Case, Judgement
 from bayesref.grading.judging.truth import is_costly
 from bayesref.grading.questions.source import CaseSource
 from bayesref.grading.report import Failure
 from bayesref.grading.settings import Scope
 from bayesref.grading.workers.follow_up import Asker
 from bayesref.grading.workers.job import Job
-from bayesref.grading.workers.tally import GROSS_ERROR, Record, Tally
+from bayesref.grading.workers.tally import Record, Tally
 
 MOST_FAILURES: Final = 12
 """For one quantity."""

@@ -6,20 +6,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Final
 
+from bayesref.catalogue.draw import with_role
 from bayesref.catalogue.membership import BOUND_ROLES
 from bayesref.errors import BayesrefError, quoted
-from bayesref.grading.answers import leaves, shaped_like
+from bayesref.grading.answers import aligned, leaves, shaped_like
 from bayesref.grading.diagnosis import Answered, Finding, diagnose
 from bayesref.grading.judging.arguments import as_words, significant_digits
-from bayesref.grading.judging.case import Case
+from bayesref.grading.judging.case import GROSS_ERROR, Case
 from bayesref.grading.judging.truth import is_costly
+from bayesref.grading.questions.relations import relation_among
 from bayesref.grading.workers.follow_up import Asker
-from bayesref.grading.workers.tally import GROSS_ERROR
 
 _PAST_ALL_DIGITS: Final = 1e3
 _NUDGE: Final = 1e-7
 _ROUND_DIGITS: Final = 4
 _MOST_VALUES_SHOWN: Final = 4
+_MOST_ROUNDINGS: Final = 8
+_LOCATIONS: Final = ("location", "sample_mean")
 _WITHOUT_A_VALUE: Final = {
     "error": "an error: {}",
     "crash": "a crash: {}",
@@ -43,6 +46,15 @@ class Group:
     @property
     def cause(self) -> str:
         return self.finding.name if self.finding else self.symptom
+
+    @property
+    def places(self) -> list[tuple[float, ...]]:
+        return [tuple(case.args[name] for name in self.exact) for case, _ in self.members]
+
+    @property
+    def relation(self) -> str:
+        """Words for how two arguments must be related, if the fault needs that and no one value."""
+        return relation_among(self.exact, self.places)
 
     def admits(self, first: Answered, simpler: Answered) -> bool:
         """Whether a simpler failure can stand for the first: as plain, and of the same cause."""
@@ -77,14 +89,16 @@ class Group:
             size = "the answer is 0"
         if case.is_simulated:
             return f"{size}, more than chance allows in {case.accuracy.monte_carlo:,} draws"
+        if _is_cancellation(shown):
+            return f"{size}, as when a subtraction of the locations cancels; if harmless, set atol"
         return f"{size}, and none of the usual mistakes explains it"
 
     def _describe_place(self, shown: Case) -> str:
         args = shown.args
         if not self.exact:
             return ""
-        if _are_twins(self):
-            return f"; it is right nearby, and wrong where {' = '.join(self.exact)}"
+        if self.relation:
+            return f"; it is right nearby, and wrong where {self.relation}"
         places = []
         for name in self.exact:
             values = dict.fromkeys([args[name], *(case.args[name] for case, _ in self.members)])
@@ -110,6 +124,17 @@ def _pattern(members: Sequence[Answered], floor: float) -> str:
         hint = ", as if a constant were dropped" * bool(floor and abs(min(gaps)) > 1e-3)
         return f"each wrong answer is the truth {min(gaps):+.4g}{hint}"
     return ""
+
+
+def _is_cancellation(shown: Answered) -> bool:
+    """Whether a mean is off only by a rounding of the locations that were given."""
+    case, judgement = shown
+    if case.quantity.operation not in ("mean", "posterior", "posterior_mean"):
+        return False
+    given = (x for role in _LOCATIONS for x in with_role(case.quantity, case.args, role))
+    grain = _MOST_ROUNDINGS * math.ulp(max((abs(x) for x in given if type(x) is float), default=0))
+    (mean, *others), (truth, *rest) = aligned(judgement.got, case.truth), leaves(case.truth)
+    return abs(mean - truth) <= grain and case.agree(others, rest)
 
 
 def _neighbours(case: Case, name: str) -> list[Case]:
@@ -179,14 +204,7 @@ def group(
     return list(groups.values())
 
 
-def _are_twins(one: Group) -> bool:
-    """Whether it needs two arguments to be equal, whatever their value."""
-    places = {tuple(case.args[name] for name in one.exact) for case, _ in one.members}
-    return len(one.exact) == 2 and len(places) > 1 and all(a == b for a, b in places)
-
-
 def _is_repeated(one: Group) -> bool:
     """Whether exact values recur. Rounding errors come and go, and so mimic one now and then."""
-    places = [tuple(case.args[name] for name in one.exact) for case, _ in one.members]
     is_known = any(case.source == "known" for case, _ in one.members)
-    return is_known or len(set(places)) < len(places) or _are_twins(one)
+    return is_known or len(set(one.places)) < len(one.places) or bool(one.relation)

@@ -12,16 +12,15 @@ from bayesref.grading import verdict
 from bayesref.grading.answers import WrongForm, aligned, leaves, read_answer, shaped_like
 from bayesref.grading.implementation import Arguments, Convention, Reply
 from bayesref.grading.judging import simulation
-from bayesref.grading.judging.arguments import canonical
 from bayesref.grading.judging.conventions import convention
 from bayesref.grading.judging.ties import Ties, as_region, is_ascending
 from bayesref.grading.judging.truth import BITS, Movement, is_costly, movement, truth_at
 from bayesref.grading.verdict import Accuracy, Span
 
-__all__ = ["GIVEN", "Case", "Judgement", "canonical"]
-
 GIVEN: Final = "given"
 """The tier and the source of a case that the user chose."""
+
+GROSS_ERROR: Final = 0.01
 
 _DEFAULT_ACCURACY: Final = Accuracy()
 _MANY_DRAWS: Final = 1000

@@ -1,5 +1,6 @@
 """Which cases are asked.
 
-The `source` mixes `known` hard cases, a `sweep` of special values and random draws. The `search`
-then adds cases near the least accurate passes.
+The `source` mixes `known` hard cases, a `sweep` of special values, `relations` between arguments
+and random draws. The `search` then adds cases near the least accurate passes. Workers are
+given the cases in `blocks`.
 """

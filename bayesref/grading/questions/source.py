@@ -6,7 +6,6 @@ The case at each index depends only on the seed, the scope and the block that it
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
-from itertools import count
 from random import Random
 from typing import Any, Final, NamedTuple
 
@@ -15,13 +14,14 @@ from bayesref.catalogue.domains import COORDINATES_PER_ARGUMENT, Domain
 from bayesref.catalogue.draw import PLAIN_SHARE
 from bayesref.catalogue.membership import is_in_tier
 from bayesref.catalogue.points import POINT_ROLES, distribution_of, is_discrete
-from bayesref.catalogue.rivals import do_overlap, is_comparison
+from bayesref.catalogue.rivals import is_comparison
 from bayesref.errors import BayesrefError, InvalidError, UndecidedError
 from bayesref.grading.implementation import Arguments
 from bayesref.grading.judging.arguments import with_whole_points
 from bayesref.grading.judging.case import GIVEN, Case
-from bayesref.grading.judging.truth import is_costly
+from bayesref.grading.questions.blocks import Block, blocks
 from bayesref.grading.questions.known import known_cases
+from bayesref.grading.questions.relations import related_values
 from bayesref.grading.questions.sweep import DEPENDENT_ROLES, TEXTBOOK_VALUES, sweep_values
 from bayesref.grading.settings import Scope, Settings
 
@@ -30,9 +30,6 @@ SEARCH_SHARE: Final = 0.15
 _GOLDEN_RATIO: Final = (5**0.5 - 1) / 2
 _ATTEMPTS: Final = 30
 _PINNED_ATTEMPTS: Final = 10
-_BLOCK_SIZES: Final = (20, 80, 300, 800)
-"""Small at first, so that a probe is cheap and an interrupted run has something to show."""
-_COSTLY_BLOCK_SIZES: Final = (2, 3, 5)
 _STYLES: Final = (
     *("all", "random", "dependent") * 2,
     "all",
@@ -40,19 +37,12 @@ _STYLES: Final = (
     "textbook",
     "standard",
     "one",
+    "related",
 )
 """Which arguments are pinned to swept values, case by case."""
+_POINTS_OF_OTHERS: Final = ("parameter", "prediction")
+"""Roles that are points of a posterior or a predictive distribution, and not of the subject."""
 _STANDARD: Final = {"scale": 1.0, "location": 0.0}
-
-
-class Block(NamedTuple):
-    """A stretch of a quantity's cases: the unit of work."""
-
-    number: int
-    start: int
-    size: int
-    rows: Sequence[Arguments] | None = None
-    """The user's inputs for it."""
 
 
 class Unasked(NamedTuple):
@@ -64,33 +54,6 @@ class Unasked(NamedTuple):
     @property
     def outcome(self) -> str:
         return "undecided" if isinstance(self.error, UndecidedError) else "undefined"
-
-
-def blocks(quantity: Quantity, scope: Scope, *, endless: bool = False) -> Iterator[Block]:
-    rows = None if scope.inputs is None else input_rows(quantity, scope)
-    sizes = _COSTLY_BLOCK_SIZES if is_costly(quantity) else _BLOCK_SIZES
-    total = None if endless and rows is None else case_count(quantity, scope)
-    start = 0
-    for number in count():
-        size = sizes[min(number, len(sizes) - 1)]
-        if total is not None and (size := min(size, total - start)) <= 0:
-            return
-        own = rows and [rows[index % len(rows)] for index in range(start, start + size)]
-        yield Block(number, start, size, own)
-        start += size
-
-
-def input_rows(quantity: Quantity, scope: Scope) -> list[Arguments]:
-    return scope.inputs.rows(quantity, scope.fixed) if scope.inputs else []
-
-
-def case_count(quantity: Quantity, scope: Scope) -> int:
-    """Every one of the user's inputs is asked. Rows that leave arguments open may be reused."""
-    if scope.inputs is None:
-        return scope.cases
-    rows = input_rows(quantity, scope)
-    is_open = any(len(row.keys() | scope.fixed.keys()) < len(quantity.arguments) for row in rows)
-    return max(len(rows), scope.cases if is_open and scope.cases_were_set else 0)
 
 
 class CaseSource:
@@ -108,6 +71,8 @@ class CaseSource:
         self._dependent = [a for a in free if a.kind.role in DEPENDENT_ROLES]
         self._independent = [a for a in free if a.kind.role not in DEPENDENT_ROLES]
         self._points = [a.name for a in quantity.arguments if a.kind.role in POINT_ROLES]
+        roles = POINT_ROLES if is_discrete(quantity.subject.formulas) else _POINTS_OF_OTHERS
+        self._maybe_discrete = [a for a in free if a.kind.role in roles]
         self.independent = {argument.name for argument in self._independent}
         self._standard = {
             a.name: _STANDARD[a.kind.role]
@@ -162,6 +127,20 @@ class CaseSource:
             self._sweeps[key] = values
         return self._sweeps[key]
 
+    @cached_property
+    def _related(self) -> list[list[Arguments]]:
+        free = tuple(argument.name for argument in (*self._independent, *self._dependent))
+        related = list(related_values(self.quantity, free))
+        self.generator("related").shuffle(related)
+        return related
+
+    def _related_pins(self, tier: str, turn: int, generator: Random) -> Arguments:
+        if not self._related:
+            return {}
+        # The tiers start from opposite ends, so that a long list is covered sooner.
+        place = turn if tier == "ordinary" else -1 - turn
+        return generator.choice(self._related[place % len(self._related)])
+
     def _pins(self, tier: str, turn: int, generator: Random) -> Arguments:
         lap, place = divmod(turn, len(_STYLES))
         style = _STYLES[place]
@@ -173,6 +152,8 @@ class CaseSource:
                 for name, role in roles
                 if role in TEXTBOOK_VALUES and name not in self._exempt
             }
+        if style == "related":
+            return self._related_pins(tier, turn, generator)
         if style == "standard":
             return self._standard
         if style == "all" and not is_comparison(self.quantity):
@@ -207,7 +188,7 @@ class CaseSource:
                 self.scope.allows(args)
                 and self._is_whole_if_discrete(args, pins)
                 and is_in_tier(self.quantity, args, limits, unchecked)
-                and do_overlap(self.quantity, args, limits)
+                and self.scope.is_coherent(self.quantity, args, limits)
             ):
                 return self.case(args, tier, source, point=point)
         except BayesrefError:
@@ -236,10 +217,9 @@ class CaseSource:
     def _is_whole_if_discrete(self, args: Arguments, pins: Arguments) -> bool:
         return not any(
             a.name in pins
-            and a.kind.role in POINT_ROLES
             and type(args[a.name]) is float
             and is_discrete(distribution_of(self.quantity, a, args))
-            for a in self._dependent
+            for a in self._maybe_discrete
         )
 
     def drawn_case(
@@ -251,8 +231,10 @@ class CaseSource:
             point = self.point(generator, turn)
             try:
                 args = self.at(tier, point, pins)
-                # The user's own ranges may leave no two distributions that overlap.
-                if left and not do_overlap(self.quantity, args, self._domains[tier].tier):
+                # The user's own ranges may leave no case that is coherent.
+                if left and not self.scope.is_coherent(
+                    self.quantity, args, self._domains[tier].tier
+                ):
                     continue
                 source = GIVEN if is_given else "random"
                 return self.case(args, tier, source, point=None if is_given else point)
@@ -288,3 +270,19 @@ def cases(quantity: Quantity, settings: Settings) -> Iterator[Case]:
     source = CaseSource(quantity, scope, settings.seed, known=settings.known)
     for block in blocks(quantity, scope):
         yield from (case for case in source.planned(block) if isinstance(case, Case))
+
+
+def require_valid_domain(quantity: Quantity, scope: Scope) -> None:
+    """Refuse fixed values and ranges that do not go together, as successes above trials."""
+    if scope.inputs is not None or not scope.has_own_domain:
+        return
+    source = CaseSource(quantity, scope, seed=0)
+    generator, error = source.generator("trial"), None
+    for tier in scope.tiers * 5:
+        drawn = source.drawn_case(tier.name, {}, generator)
+        if not (isinstance(drawn, Unasked) and isinstance(drawn.error, InvalidError)):
+            return
+        error = drawn.error
+    raise InvalidError(
+        f"the ranges and fixed values leave no valid case of {quantity.name}: {error}"
+    )

@@ -95,11 +95,12 @@ def _round_values(
     if role in COUNT_ROLES or (role == "point" and is_discrete(quantity.subject.formulas)):
         values = [int(value) for value in values if value >= 0 and not value % 1]
     if role == "point" and not own:
-        values = list(filter(_widest_support(quantity).holds, values))
+        values = list(filter(widest_support(quantity).holds, values))
     return [value for value in values if argument.kind.read(value) is not None]
 
 
-def _widest_support(quantity: Quantity) -> Range:
+@cache
+def widest_support(quantity: Quantity) -> Range:
     """Of a few of the subject's distributions, to spare asking about points that none reaches."""
     domain, generator = Domain(quantity, WIDE), Random(0)
     ends = [ends_of(subject_of(quantity, domain.random(generator))) for _ in range(20)]

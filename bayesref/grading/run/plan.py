@@ -8,14 +8,8 @@ from typing import Final, NamedTuple
 from bayesref import catalogue
 from bayesref.catalogue import Quantity
 from bayesref.errors import InvalidError, quoted
-from bayesref.grading.questions.source import (
-    Block,
-    CaseSource,
-    Unasked,
-    blocks,
-    case_count,
-    input_rows,
-)
+from bayesref.grading.questions.blocks import Block, blocks, case_count, input_rows
+from bayesref.grading.questions.source import require_valid_domain
 from bayesref.grading.report import QuantityReport
 from bayesref.grading.run.quantity_run import QuantityRun
 from bayesref.grading.settings import Scope, Settings, sampler_cases
@@ -47,20 +41,6 @@ def own_blocks(settings: Settings, quantity: Quantity, scope: Scope) -> Iterator
     return (block for block in planned if is_in_shard(settings, quantity.name, block.number))
 
 
-def _require_valid_domain(quantity: Quantity, scope: Scope) -> None:
-    """Refuse fixed values and ranges that do not go together, as successes above trials."""
-    source = CaseSource(quantity, scope, seed=0)
-    generator, error = source.generator("trial"), None
-    for tier in scope.tiers * 5:
-        drawn = source.drawn_case(tier.name, {}, generator)
-        if not (isinstance(drawn, Unasked) and isinstance(drawn.error, InvalidError)):
-            return
-        error = drawn.error
-    raise InvalidError(
-        f"the ranges and fixed values leave no valid case of {quantity.name}: {error}"
-    )
-
-
 def _part(
     settings: Settings, quantity: Quantity, required: bool, samples: int
 ) -> QuantityRun | None:
@@ -77,8 +57,7 @@ def _part(
         drawn = {a.name for names in given for a in quantity.arguments if a.name not in names}
         if drawn:
             tally.note(f"what the inputs do not give was drawn: {', '.join(sorted(drawn))}")
-    elif scope.has_own_domain:
-        _require_valid_domain(quantity, scope)
+    require_valid_domain(quantity, scope)
     if is_endless(settings, scope):
         return QuantityRun(quantity, scope, required, tally)
     planned = case_count(quantity, scope)

@@ -22,14 +22,15 @@ from bayesref.grading.sampler_check import check_sampler
 from bayesref.grading.settings import DEFAULT_CASES, Settings, settings_of, slowness
 from bayesref.grading.settings.options import AUTOMATIC
 from bayesref.grading.workers import sessions
-from bayesref.grading.workers.block import BlockResult, grade_block
-from bayesref.grading.workers.job import Job
+from bayesref.grading.workers.grade_block import BlockResult, grade_block
+from bayesref.grading.workers.job import Description, Job, describe
 from bayesref.grading.workers.tally import Record
-from bayesref.pool import Task, pool_of, usable_cores
+from bayesref.pool import Pool, Task, pool_of, usable_cores
 
 Progress = Callable[[int, int], None]
 
 _SHARE_OF_TIME_FOR_CASES: Final = 0.92
+_BLOCKS_SAMPLED: Final = 8
 _MOST_AUTOMATIC_JOBS: Final = 8
 _MOST_CASES_FOR_ONE_JOB: Final = 3 * DEFAULT_CASES
 
@@ -48,7 +49,6 @@ def check(
     settings = replace(settings, default_timeout=implementation.timeout or settings.default_timeout)
     run = _Run(implementation, settings, progress)
     try:
-        run.start()
         run.grade(executor)
     except KeyboardInterrupt:
         run.interrupted = True
@@ -76,13 +76,16 @@ class _Run:
         folder = settings.memory if settings.known else None
         self._memory = folder and Memory(folder, implementation.name)
 
-    def start(self) -> None:
-        with self.job.session() as session:
-            declared, self._version = session.declared(), session.version
-            self._notes.update(session.notes)
-        self._began = time.time()
-        self._parts, self._missing, self._unsupported, notes = plan(self._settings, declared)
-        self._notes.update(notes)
+    def _start(self, pool: Pool) -> None:
+        pool.run([Task(partial(describe, self.job), self._take_description)])
+
+    def _take_description(self, description: Description) -> None:
+        self.job = self.job._replace(implementation=description.implementation)
+        self._version, self._began = description.version, time.time()
+        self._parts, self._missing, self._unsupported, notes = plan(
+            self._settings, description.declared
+        )
+        self._notes.update(description.notes, notes)
 
     def _until(self, share: float) -> Job:
         budget = self._settings.time_budget
@@ -100,8 +103,13 @@ class _Run:
         return 1 if is_little else min(usable_cores(), _MOST_AUTOMATIC_JOBS)
 
     def grade(self, executor: Executor | None) -> None:
+        # A worker is asked what is declared, unless the number of workers depends on the answer.
+        if is_automatic := self._settings.jobs == AUTOMATIC:
+            self._start(Pool())
         with pool_of(self._jobs(), executor) as pool:
-            if pool.executor is not None:
+            if not is_automatic:
+                self._start(pool)
+            elif pool.executor is not None:
                 sessions.close_all(self.job.run)
             pool.run(self._case_tasks(self._until(_SHARE_OF_TIME_FOR_CASES)))
             if self._settings.laws:
@@ -110,20 +118,15 @@ class _Run:
 
     def _case_tasks(self, job: Job) -> Iterator[Task]:
         """The quantities take turns, so that a run that is cut short has seen them all."""
-        turns = deque(
-            (
-                part,
-                self._block_tasks(job, part)
-                if not part.quantity.is_sampler
-                else self._sampler_task(job, part),
-            )
-            for part in self._parts
-        )
+        turns = deque((part, self._tasks_of(job, part)) for part in self._parts)
         while turns and not job.is_out_of_time:
             part, tasks = turns.popleft()
             if not part.is_stopped and (task := next(tasks, None)):
                 yield task
                 turns.append((part, tasks))
+
+    def _tasks_of(self, job: Job, part: QuantityRun) -> Iterator[Task]:
+        return (self._sampler_task if part.quantity.is_sampler else self._block_tasks)(job, part)
 
     def _block_tasks(self, job: Job, part: QuantityRun) -> Iterator[Task]:
         name, scope, samples = (
@@ -133,7 +136,7 @@ class _Run:
         )
         for turn, block in enumerate(own_blocks(self._settings, part.quantity, part.scope)):
             patience = MOST_MISHAPS - part.tally.mishaps
-            wanted = samples if turn < 8 else 0
+            wanted = samples if turn < _BLOCKS_SAMPLED else 0
             # However long the workers take to start, a run grades something.
             is_first = not turn and part is self._parts[0]
             work = partial(

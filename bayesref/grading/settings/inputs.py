@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class _Row(NamedTuple):
     quantity: str | None
     values: Mapping[str, Any]
+    """By names in lower case."""
     where: str
 
 
@@ -27,6 +28,8 @@ class Inputs:
     def __init__(self, name: str, rows: Iterable[_Row]) -> None:
         self.name = name
         self._rows = list(rows)
+        firsts = {(row.quantity, *row.values): row for row in reversed(self._rows)}
+        self._layouts = list(firsts.values())
         self._read: dict[tuple[str, ...], list[Arguments]] = {}
         if not self._rows:
             raise InvalidError(f"{name} holds no inputs")
@@ -35,8 +38,10 @@ class Inputs:
         """The quantity's arguments in each row that is for it. Some may be left to be drawn."""
         key = (quantity.name, *fixed)
         if key not in self._read:
+            # Most quantities have no row, which one row of each layout shows.
+            is_wanted = any(_arguments(quantity, row, key[1:]) for row in self._layouts)
             found = (_arguments(quantity, row, key[1:]) for row in self._rows)
-            self._read[key] = [args for args in found if args]
+            self._read[key] = [args for args in found if args] if is_wanted else []
         return self._read[key]
 
     def holds(self, quantity: Quantity, args: Arguments) -> bool:
@@ -47,7 +52,7 @@ class Inputs:
 def _arguments(quantity: Quantity, row: _Row, fixed: tuple[str, ...]) -> Arguments:
     if row.quantity not in (None, quantity.name):
         return {}
-    values = {name.strip().lower(): value for name, value in row.values.items()}
+    values = row.values
     given = [a for a in quantity.arguments if a.name.lower() in values]
     needed = {a.name for a in quantity.subject_arguments or quantity.arguments if a.required}
     if missing := sorted(needed - {a.name for a in given} - set(fixed)):
@@ -69,7 +74,7 @@ def _row(entry: object, where: str) -> _Row:
         name = None if name is None else catalogue.find(str(name).lower()).name
     except InvalidError as error:
         raise InvalidError(f"{where}: {error}") from None
-    return _Row(name, {str(key): value for key, value in values.items()}, where)
+    return _Row(name, {str(key).strip().lower(): value for key, value in values.items()}, where)
 
 
 def _table_rows(table: "Table") -> Iterator[_Row]:

@@ -17,7 +17,7 @@ AUTOMATIC: Final = 0
 """As a number of jobs: one for each core, if there is enough work."""
 MOST_CASES: Final = 10**9
 MOST_JOBS: Final = 1024
-MOST_SECONDS: Final = 1e7
+MOST_SECONDS: Final = 10**7
 
 Reader = Callable[[Any], Any]
 
@@ -103,7 +103,9 @@ def _inputs(value: object) -> Inputs:
     return value if isinstance(value, Inputs) else read_inputs(value)
 
 
-_SECONDS: Final = _number("a number of seconds above 0", lambda x: 0 < x <= MOST_SECONDS)
+_SECONDS: Final = _number(
+    f"above 0, and at most {MOST_SECONDS:,} seconds", lambda x: 0 < x <= MOST_SECONDS
+)
 
 PER_QUANTITY: Final[dict[str, Reader]] = {
     "tier": lambda value: tier_named(str(value)),

@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, Final
 
 from bayesref.catalogue import Quantity
+from bayesref.catalogue.draw import with_role
 from bayesref.catalogue.limits import Range
-from bayesref.catalogue.membership import tier_of
+from bayesref.catalogue.membership import BOUND_ROLES, is_in_tier
+from bayesref.catalogue.rivals import do_overlap
+from bayesref.catalogue.roles import LEAST_ORDINARY_WIDTH
 from bayesref.catalogue.tiers import TIERS, WIDE, Tier
 from bayesref.grading.implementation import Arguments
 from bayesref.grading.judging import simulation
@@ -52,8 +55,27 @@ class Scope:
         """The easiest tier that holds the arguments; None if they are outside the domain."""
         if not self.allows(args):
             return None
-        tier = tier_of(quantity, args, exempt=[*self.ranges, *self.fixed])
-        return tier if tier in self.tiers else None
+        exempt = [*self.ranges, *self.fixed]
+        holding = (tier for tier in self.tiers if is_in_tier(quantity, args, tier, exempt))
+        return next((tier for tier in holding if self.is_coherent(quantity, args, tier)), None)
+
+    def is_coherent(self, quantity: Quantity, args: Arguments, tier: Tier) -> bool:
+        """Whether the tier's limits on arguments taken together hold, which no draw can promise."""
+        return do_overlap(quantity, args, tier) and self._keeps_to_bounds(quantity, args, tier)
+
+    def _keeps_to_bounds(self, quantity: Quantity, args: Arguments, tier: Tier) -> bool:
+        """A bound that the user set is in every tier, so the mean and sd must stay within reach."""
+        if not (self.ranges or self.fixed):
+            return True
+        own = {a.kind.role for a in quantity.arguments if a.name in {*self.ranges, *self.fixed}}
+        if own.isdisjoint(BOUND_ROLES) or own >= {"location", "scale"}:
+            return True
+        mean, sd, lower, upper = (
+            float(with_role(quantity, args, role)[0])
+            for role in ("location", "scale", *BOUND_ROLES)
+        )
+        is_wide = tier.boundaries or upper - lower >= LEAST_ORDINARY_WIDTH * sd / 2
+        return is_wide and max(lower - mean, mean - upper) <= tier.truncation_sds * sd
 
     def holds(self, quantity: Quantity, args: Arguments) -> bool:
         """Whether a run with these settings may ask about the arguments."""

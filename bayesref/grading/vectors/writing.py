@@ -14,7 +14,8 @@ from bayesref.grading.answers import for_json, leaves, shaped_like
 from bayesref.grading.diagnosis import exposed
 from bayesref.grading.judging.case import GIVEN, Case
 from bayesref.grading.judging.truth import is_costly
-from bayesref.grading.questions.source import CaseSource, blocks
+from bayesref.grading.questions.blocks import blocks
+from bayesref.grading.questions.source import CaseSource, require_valid_domain
 from bayesref.grading.report import NOT_GRADED
 from bayesref.grading.settings import Settings
 from bayesref.grading.vectors.schema import FORMAT, flags_of_truth
@@ -83,6 +84,7 @@ def _vector(case: Case) -> Vector:
 def vectors(quantity: Quantity, settings: Settings, left_out: Counter[str]) -> Iterator[Vector]:
     """One quantity's vectors. `left_out` counts the cases that gave none, by `LEFT_OUT`'s keys."""
     scope = settings.scope(quantity)
+    require_valid_domain(quantity, scope)
     if not scope.cases_were_set:
         count = DEFAULT_CASES if settings.only else _CASES_OF_EVERYTHING
         scope = replace(scope, cases=count // _COSTLY_DIVISOR if is_costly(quantity) else count)

@@ -1,5 +1,5 @@
 """What happens in a worker, which may be on another machine.
 
-Each task is given the `job`, and borrows one of the open `sessions`. A `block` of cases is graded
+Each task is given the `job`, and borrows one of the open `sessions`. `grade_block` grades cases
 into a `tally`. Later tasks put `follow_up` questions.
 """

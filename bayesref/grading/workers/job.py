@@ -1,7 +1,7 @@
-"""What every task of a run is given."""
+"""What every task of a run is given, and the first task: asking what is offered."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -27,3 +27,16 @@ class Job(NamedTuple):
     def session(self) -> Iterator[Session]:
         with borrowed(self.run, self.implementation) as session:
             yield session
+
+
+class Description(NamedTuple):
+    declared: Sequence[str] | None
+    version: str | None
+    notes: Sequence[str]
+    implementation: Implementation
+    """As it is once opened, by when a program is known to flush its replies or not."""
+
+
+def describe(job: Job) -> Description:
+    with job.session() as session:
+        return Description(session.declared(), session.version, session.notes, job.implementation)

@@ -7,11 +7,9 @@ from typing import Any, Final, NamedTuple
 from bayesref.catalogue import Quantity
 from bayesref.grading.implementation import Arguments
 from bayesref.grading.judging.arguments import significant_digits
-from bayesref.grading.judging.case import Case, Judgement
+from bayesref.grading.judging.case import GROSS_ERROR, Case, Judgement
 from bayesref.grading.report import Sample, TierReport
 from bayesref.grading.verdict import Accuracy
-
-GROSS_ERROR: Final = 0.01
 
 _KEPT_PER_SORT: Final = 5
 _MOST_SORTS: Final = 60

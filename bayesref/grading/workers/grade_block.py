@@ -7,8 +7,9 @@ from typing import Final, NamedTuple
 from bayesref import catalogue
 from bayesref.grading.implementation import Session
 from bayesref.grading.judging.case import Case, Judgement
+from bayesref.grading.questions.blocks import Block
 from bayesref.grading.questions.search import STEPS, Search
-from bayesref.grading.questions.source import SEARCH_SHARE, Block, CaseSource, Unasked
+from bayesref.grading.questions.source import SEARCH_SHARE, CaseSource, Unasked
 from bayesref.grading.settings import Scope
 from bayesref.grading.workers.job import Job
 from bayesref.grading.workers.tally import Tally
