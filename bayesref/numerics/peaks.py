@@ -36,7 +36,8 @@ def climb(log_f: Callable[[arb], arb], start: arb, step: arb, farthest: arb) -> 
             sides = ((b - a, at_b - at_a), (c - b, at_b - at_c))
             return Peak(b, min((gap / (2 * fall + 0.01).sqrt()).mid() for gap, fall in sides), at_b)
         else:
-            t = ((2 * b + (a if at_a < at_c else c)) / 3).mid()
+            # The wider side, not the lower: two like heights may have the peak between them.
+            t = ((2 * b + (a if b - a > c - b else c)) / 3).mid()
             if t in (a, b, c):
                 break
             four = sorted([*points, (t, log_f(t))], key=lambda point: point[0])

@@ -23,12 +23,13 @@ from bayesref.numerics.formulas.evaluation import (
     plan,
 )
 from bayesref.numerics.formulas.fields import BALLS
-from bayesref.numerics.formulas.tails import mills
-from bayesref.numerics.formulas.terms import Array, Term, as_term, factors, variable
+from bayesref.numerics.formulas.tails import NORMAL, log_mills, mills, shape_of
+from bayesref.numerics.formulas.terms import Array, Term, as_term, factors, remembered, variable
 
 Slopes = Mapping[int, Array]
 
 _FREE: Final = variable("w")
+_FAR: Final = -2
 
 
 class Disc(NamedTuple):
@@ -96,12 +97,15 @@ def _if_positive(x: Array) -> Array:
     return np.asarray(x + 0 * np.log(x))
 
 
+@remembered
 def _free_kernel(tail: Term) -> Term:
     """A tail's kernel, as a formula of `_FREE`."""
-    if "kernel" not in tail.cache:
-        tail.cache["kernel"] = tail.detail.shape(_FREE, *tail.args[1:]).kernel
-    found: Term = tail.cache["kernel"]
-    return found
+    return shape_of(tail.detail(_FREE, *tail.args[1:])).kernel
+
+
+@remembered
+def _by_mills(normal_tail: Term) -> Term:
+    return shape_of(normal_tail).kernel + log_mills(*normal_tail.args)
 
 
 class Discs(Evaluation[Disc]):
@@ -178,8 +182,8 @@ class Discs(Evaluation[Disc]):
         size, sign = self._log_size(constant)
         for base, power in factors(part):
             inner, inner_sign = self._log_size(base)
-            if power.q > 1:
-                inner = inner._replace(value=np.where(inner_sign > 0, inner.value, inner.value * np.nan))
+            if power.q > 1:  # A root of what is negative has no value.
+                inner = inner._replace(value=inner.value + np.where(inner_sign > 0, 0, np.nan))
             size = self.add(size, self.scale(inner, as_term(power)))
             sign = sign * inner_sign if power.p % 2 else sign
         return size, sign
@@ -257,7 +261,11 @@ class Discs(Evaluation[Disc]):
         hazard = np.exp(kernel.value - value)
         plain = hazard * w.reach
         extra = abs(np.exp(kernel.value - value + kernel.reach) - hazard) * w.reach / 2
-        return _composed(w, value, hazard, extra + _log_reach(plain + extra) - plain - extra)
+        near = _composed(w, value, hazard, extra + _log_reach(plain + extra) - plain - extra)
+        if term.detail is not NORMAL or not (far := w.value < _FAR).any():
+            return near
+        # That needs a reach below 1/|w|. Mills's ratio is smooth over a reach like |w|.
+        return _chosen(far, self.of(_by_mills(term)), near)
 
     def _tail_by_differences(self, term: Term) -> Disc:
         """An estimate, for shapes that vary. A tail is monotone, so it hides nothing inside."""

@@ -10,7 +10,16 @@ from flint import arb, ctx, fmpq
 
 from bayesref.numerics.formulas import algebra, tails
 from bayesref.numerics.formulas.fields import BALLS, DOUBLES, Field, by_row, elementwise
-from bayesref.numerics.formulas.terms import NOUGHT, UNIT, Array, Term, factors, summands, variable
+from bayesref.numerics.formulas.terms import (
+    NOUGHT,
+    UNIT,
+    Array,
+    Term,
+    factors,
+    remembered,
+    summands,
+    variable,
+)
 from bayesref.numerics.working import session
 
 _BITS_BEHIND_DOUBLES: Final = 192
@@ -28,38 +37,34 @@ def constant_balls(term: Term) -> Array:
     return np.asarray(values)
 
 
+@remembered
+def _constant_doubles(term: Term) -> Array:
+    with session(_BITS_BEHIND_DOUBLES):
+        return DOUBLES.array(constant_balls(term))
+
+
 def constants(term: Term, field: Field) -> Array:
-    if field is BALLS:
-        return constant_balls(term)
-    if "doubles" not in term.cache:
-        with session(_BITS_BEHIND_DOUBLES):
-            term.cache["doubles"] = DOUBLES.array(constant_balls(term))
-    return np.asarray(term.cache["doubles"])
+    return constant_balls(term) if field is BALLS else _constant_doubles(term)
 
 
+@remembered
 def plan(term: Term) -> list[tuple[Term, Term]]:
     """A sum or a product as Σ constant·part. Parts that are the same for all rows come first."""
-    if "plan" not in term.cache:
-        gathered: dict[Term, list[tuple[Term, fmpq]]] = {}
-        for part, scale in summands(term):
-            varying = algebra.product(f for f in factors(part) if f[0].varies)
-            fixed = algebra.product(f for f in factors(part) if not f[0].varies)
-            gathered.setdefault(varying, []).append((fixed, scale))
-        pairs = [(algebra.linear(scales), part) for part, scales in gathered.items()]
-        pairs = [(scale, part) for scale, part in pairs if scale is not NOUGHT] or [(NOUGHT, UNIT)]
-        term.cache["plan"] = sorted(pairs, key=lambda pair: pair[0].rowwise or pair[1].rowwise)
-    found: list[tuple[Term, Term]] = term.cache["plan"]
-    return found
+    gathered: dict[Term, list[tuple[Term, fmpq]]] = {}
+    for part, scale in summands(term):
+        varying = algebra.product(f for f in factors(part) if f[0].varies)
+        fixed = algebra.product(f for f in factors(part) if not f[0].varies)
+        gathered.setdefault(varying, []).append((fixed, scale))
+    pairs = [(algebra.linear(scales), part) for part, scales in gathered.items()]
+    pairs = [(scale, part) for scale, part in pairs if scale is not NOUGHT] or [(NOUGHT, UNIT)]
+    return sorted(pairs, key=lambda pair: pair[0].rowwise or pair[1].rowwise)
 
 
+@remembered
 def excess_over_one(log: Term) -> Term | None:
     """The x of log(1 + x), where x is not negative. A small one has digits that 1 + x loses."""
-    if "excess" not in log.cache:
-        (argument,) = log.args
-        fits = argument.positive and (UNIT, fmpq(1)) in summands(argument)
-        log.cache["excess"] = argument - 1 if fits else None
-    found: Term | None = log.cache["excess"]
-    return found
+    (argument,) = log.args
+    return argument - 1 if argument.positive and (UNIT, fmpq(1)) in summands(argument) else None
 
 
 class Evaluation(ABC, Generic[Value]):
@@ -233,8 +238,8 @@ def _far_tail(kind: tails.Tail, w: Array, *shapes: Array) -> Array:
     """So far out, a concave kernel is nearly straight, and Laguerre's rule gives every digit."""
     if kind is tails.STUDENT:
         (df,) = shapes
-        log_odds = np.log(df) - 2 * np.log(-w)
-        return np.asarray(log_tail(tails.BETA, DOUBLES, log_odds, df / 2, np.array(0.5)) - np.log(2))
+        both = log_tail(tails.BETA, DOUBLES, np.log(df) - 2 * np.log(-w), df / 2, np.array(0.5))
+        return np.asarray(both - np.log(2))
     tail, (nodes, weights) = _general_tail(kind, len(shapes)), _LAGUERRE
     kernel, slope, _ = tails.shape_of(tail)
 

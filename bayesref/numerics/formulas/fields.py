@@ -157,7 +157,8 @@ def _is_vast(start: arb) -> bool:
 
 
 def _log_rising(start: arb, steps: arb) -> arb:
-    if steps.is_integer() and steps < 500 and start > 0:
+    # For more steps, Arb takes a ratio of gamma functions.
+    if steps.is_integer() and steps < 100 and start > 0:
         return start.rising(steps).log()
     if _is_vast(start):
         return steps * start.log() + arb(0, (steps * (steps + 1) / start).abs_upper())

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from flint import fmpq
 
 from bayesref.errors import InvalidError
 from bayesref.numerics.formulas import algebra

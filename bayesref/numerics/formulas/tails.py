@@ -8,7 +8,7 @@ kernel, which is concave.
 from abc import ABC, abstractmethod
 from functools import reduce
 from itertools import product
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple, cast
 
 import numpy as np
 from flint import arb, ctx, fmpq
@@ -17,7 +17,7 @@ from bayesref.errors import UndecidedError
 from bayesref.numerics.exact import HALF
 from bayesref.numerics.formulas.algebra import exp, expit, lgamma, log
 from bayesref.numerics.formulas.fields import BALLS, Field, elementwise
-from bayesref.numerics.formulas.terms import Array, Term, as_term, node
+from bayesref.numerics.formulas.terms import Array, Term, as_term, node, remembered
 from bayesref.numerics.incomplete import IncompleteBeta, IncompleteGamma
 from bayesref.numerics.working import Imprecise, Real, midpoint, session, within
 
@@ -97,6 +97,11 @@ class _Normal(Tail):
     def _doubles(self, special: Any, w: Array, *shapes: Array) -> tuple[Array, Array]:
         outer = special.ndtr(-abs(w))
         return np.where(w < 0, outer, 1 - outer), np.where(w < 0, 1 - outer, outer)
+
+    def _on_ball(self, w: arb, *shapes: arb) -> arb:
+        if _is_remote(w):
+            return _mills_on_ball(w)[0] + _normal_kernel(w)
+        return super()._on_ball(w)
 
     def _quick(self, w: arb, *shapes: arb) -> arb:
         return ((-w / arb(2).sqrt()).erfc() / 2).log()
@@ -189,11 +194,29 @@ def log_mills(w: Term) -> Term:
     return node("mills", (w,))
 
 
+def _is_remote(w: arb) -> bool:
+    """Whether Arb's erfc may give up, while the asymptotic series needs only a few terms."""
+    return w < -ctx.prec
+
+
+def _normal_kernel(w: arb) -> arb:
+    return -(w * w + (2 * arb.pi()).log()) / 2
+
+
+def _mills_on_ball(w: arb) -> tuple[arb, arb]:
+    if _is_remote(w):
+        # The ratio and its derivative are Kummer's U, in which nothing cancels.
+        z = w * w / 2
+        ratio = z.hypgeom_u(HALF, HALF) / arb(2).sqrt()
+        return ratio.log(), z.hypgeom_u(1, HALF) / 2 / ratio
+    value = NORMAL._on_ball(w) - _normal_kernel(w)
+    return value, w + (-value).exp()
+
+
 def mills(field: Field, w: Array) -> tuple[Array, Array]:
     """`log_mills` and its derivative, which rise with w."""
     if field is BALLS:
-        value = NORMAL.on_balls(w) + w * w / 2 + (2 * arb.pi()).log() / 2
-        return value, w + np.exp(-value)
+        return cast("tuple[Array, Array]", np.frompyfunc(_mills_on_ball, 1, 2)(w))
     from scipy import special
 
     value = np.log(special.erfcx(-w / 2**0.5) * (np.pi / 2) ** 0.5)
@@ -207,9 +230,8 @@ UPPER_GAMMA: Final = _UpperGamma()
 BETA: Final = _Beta()
 
 
+@remembered
 def shape_of(term: Term) -> Shape:
     """The kernel of a tail node, and its divisors."""
-    if "shape" not in term.cache:
-        term.cache["shape"] = term.detail.shape(*term.args)
-    found: Shape = term.cache["shape"]
-    return found
+    kind: Tail = term.detail
+    return kind.shape(*term.args)

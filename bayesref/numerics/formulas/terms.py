@@ -1,13 +1,16 @@
 """The nodes of a formula. Equal nodes are one object, so they compare and hash by identity."""
 
+from collections.abc import Callable
+from functools import wraps
 from itertools import count
-from typing import Any, Final
+from typing import Any, Final, TypeVar
 from weakref import WeakValueDictionary
 
 from flint import fmpq
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+_Found = TypeVar("_Found")
 
 _interned: Final[WeakValueDictionary[Any, "Term"]] = WeakValueDictionary()
 _serials: Final = count()
@@ -101,6 +104,19 @@ def column(values: Array) -> Term:
     if (values == values[0]).all():
         return as_term(values[0])
     return node("column", (), Held(values), positive=bool((values > 0).all()))
+
+
+def remembered(function: Callable[[Term], _Found]) -> Callable[[Term], _Found]:
+    """A function of a term, whose result is kept for as long as the term lives."""
+
+    @wraps(function)
+    def recalled(term: Term) -> _Found:
+        if function not in term.cache:
+            term.cache[function] = function(term)
+        found: _Found = term.cache[function]
+        return found
+
+    return recalled
 
 
 def rational(term: Term) -> fmpq | None:

@@ -5,10 +5,11 @@ from fractions import Fraction
 
 import mpmath as mp
 import numpy as np
+import pytest
 from flint import arb, fmpq
 
 from bayesref.numerics.formulas import algebra, sums, tails
-from bayesref.numerics.formulas.fields import BALLS
+from bayesref.numerics.formulas.fields import BALLS, DOUBLES
 from bayesref.numerics.formulas.terms import as_term, column, node, variable
 
 T, U = variable("t"), variable("u")
@@ -132,3 +133,18 @@ def number(values):
 def holds(ball, value):
     """Whether a finite ball holds mpmath's value, whose own last digits are in doubt."""
     return ball.is_finite() and ball.overlaps(arb(value) * arb(1, 2.0 ** (30 - mp.mp.prec)))
+
+
+def is_tight(ball, value, bits=100):
+    """Whether a ball holds the value, and gives it to this many bits."""
+    return holds(ball, value) and ball.rad() <= arb(abs(value) * 2.0**-bits)
+
+
+def counted(monkeypatch, owner, name):
+    """A list that gathers the arguments of each call of a function."""
+    calls, function = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *args: calls.append(args) or function(*args))
+    return calls
+
+
+FIELDS = pytest.mark.parametrize("field", [DOUBLES, BALLS], ids=["doubles", "balls"])
