@@ -1,4 +1,4 @@
-"""Computing what a record names: a quantity, a recipe, or a formula as it is printed."""
+"""Computing what a record names: a quantity, a recipe, a model file, or a misprinted formula."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from bayesref import catalogue
 from bayesref.catalogue.result import as_text, bits_for
 from bayesref.errors import InvalidError, UndefinedError
-from bayesref.golden.figures import PINNED_DIGITS, WORKING_DIGITS
+from bayesref.golden.figures import PINNED_DIGITS, WORKING_DIGITS, agrees
 from bayesref.golden.misprints import MISPRINTS
+from bayesref.golden.model_files import MODEL_FILE, summary
 from bayesref.golden.recipes import RECIPES
 from bayesref.golden.records import UNDEFINED, Misprint
 from bayesref.numerics.certify import certify
@@ -20,9 +21,15 @@ class Answer(NamedTuple):
 
     working: Any
     pinned: Any
+    digits: int = PINNED_DIGITS
+
+    def rounds_to(self, pinned: Any) -> bool:
+        return agrees(pinned, self.working, self.digits)
 
 
 def answer(quantity: str, arguments: Mapping[str, Any], arithmetic: str) -> Answer:
+    if quantity == MODEL_FILE:
+        return Answer(*summary(arguments))
     if quantity in RECIPES:
         return _certified(lambda: _bound(RECIPES[quantity], arguments), arithmetic)
     return _certified(lambda: catalogue.find(quantity).formula(arguments), arithmetic)

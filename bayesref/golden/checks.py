@@ -8,6 +8,7 @@ from bayesref.errors import UndecidedError
 from bayesref.golden.answers import Answer, answer, answer_of_text
 from bayesref.golden.figures import agrees, status_of
 from bayesref.golden.findings import Mismatch
+from bayesref.golden.model_files import MODEL_FILE
 from bayesref.golden.records import Case, Claim, Misprint
 from bayesref.numerics.working import ARITHMETICS
 
@@ -22,7 +23,7 @@ def check_record(record: Case | Claim | Misprint, *, thorough: bool) -> Any:
     """
     answers, undecided = [], None
     brief = isinstance(record, Case) and record.slow and not thorough
-    for arithmetic in ("arb",) if brief else ARITHMETICS:
+    for arithmetic in ("arb",) if brief or record.quantity == MODEL_FILE else ARITHMETICS:
         try:
             answers.append(_check_on(arithmetic, record))
         except UndecidedError as error:
@@ -49,7 +50,7 @@ def _check_on(arithmetic: str, record: Case | Claim | Misprint) -> Answer:
 def _compare(arithmetic: str, what: str, pinned: Any, computed: Answer) -> None:
     if pinned is None:
         raise UndecidedError(NOT_PINNED)
-    if not agrees(pinned, computed.working):
+    if not computed.rounds_to(pinned):
         raise Mismatch(f"{arithmetic} does not give {what}", pinned, computed.pinned)
 
 
@@ -76,5 +77,5 @@ def _check_misprint(
     compare("the pinned value from the mended formula", record.value, mended)
     printed = answer_of_text(record, arithmetic, mended=False)
     compare("the pinned value of the formula as printed", record.as_printed, printed)
-    if agrees(record.value, printed.working):
+    if printed.rounds_to(record.value):
         raise Mismatch("this is no counterexample: the formula as printed is right at this input")

@@ -13,8 +13,8 @@ from bayesref.errors import InvalidError
 from bayesref.golden import norrander, store
 from bayesref.golden.answers import Answer, answer, answer_of_text
 from bayesref.golden.checks import check_record
-from bayesref.golden.figures import agrees
 from bayesref.golden.findings import finding_of_error
+from bayesref.golden.model_files import MODEL_FILE
 from bayesref.golden.naming import named, unrecorded
 from bayesref.golden.records import Case, Misprint, Record, TobitClaim
 from bayesref.golden.seeding import seeded_cases
@@ -129,10 +129,10 @@ def _renewed(record: Record, figures: norrander.Figures) -> Record:
     start = time.process_time()
     check_record(new, thorough=new != record)
     # Only a record's first pinning is timed, so another machine finds nothing to change.
-    if isinstance(new, Case) and record.value is None:
+    if isinstance(new, Case) and record.value is None and new.quantity != MODEL_FILE:
         return replace(new, slow=new.slow or time.process_time() - start > SLOW_SECONDS)
     return new
 
 
 def _pin(pinned: Any, computed: Answer) -> Any:
-    return pinned if agrees(pinned, computed.working) else computed.pinned
+    return pinned if computed.rounds_to(pinned) else computed.pinned

@@ -8,6 +8,7 @@ from typing import Any, Final, NamedTuple
 from bayesref.golden import Audit, Finding
 from bayesref.golden.figures import in_place_of_figures, leaves
 from bayesref.golden.findings import LawRun
+from bayesref.golden.model_files import MODEL_FILE
 from bayesref.golden.records import Case, Claim, Misprint, TobitClaim
 
 _WORDS: Final = {"fail": "FAILED", "undecided": "UNDECIDED", "not checked": "not checked"}
@@ -105,21 +106,30 @@ def _formulas(audit: Audit) -> Section:
     return Section("The texts' faulty formulas, as they read in our copies", header, rows)
 
 
+def _is_model_file(finding: Finding) -> bool:
+    return isinstance(finding.record, Case) and finding.record.quantity == MODEL_FILE
+
+
+def _values_row(section: str, scope: str, found: list[Finding]) -> tuple[str, ...]:
+    passed = sum(finding.state == "pass" for finding in found)
+    return section, scope, f"{passed:,} of {len(found):,}", _status(found, "reproduced")
+
+
 def _values(audit: Audit) -> Section:
-    rows: list[tuple[str, ...]] = []
+    rows, notes = [], []
     kinds = {"values": "regression values for", "reported": "inputs that broke libraries, for"}
     for section, words in kinds.items():
-        if found := audit.of(section):
+        if found := [finding for finding in audit.of(section) if not _is_model_file(finding)]:
             quantities = len({finding.group for finding in found})
-            passed = sum(finding.state == "pass" for finding in found)
             scope = f"{words} {quantities:,} {'quantity' if quantities == 1 else 'quantities'}"
-            count = f"{passed:,} of {len(found):,}"
-            rows.append((section, scope, count, _status(found, "reproduced")))
-    header = "Files", "Records", "Agree", "Status"
-    notes = []
+            rows.append(_values_row(section, scope, found))
+    if models := [*filter(_is_model_file, audit.findings)]:
+        rows.append(_values_row("values", "posteriors of model files", models))
+        notes.append("Model files run on Arb alone, and with several parameters to fewer digits.")
     slow = sum(isinstance(f.record, Case) and f.record.slow for f in audit.findings)
     if slow and audit.longer == 1:
         notes.append(f"Slow records ({slow}) ran on Arb alone; --longer 2 adds mpmath.")
+    header = "Files", "Records", "Agree", "Status"
     return Section("Golden values, to 50 digits on Arb and on mpmath", header, rows, notes)
 
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from bayesref import InvalidError
@@ -66,3 +69,33 @@ def test_a_failed_write_leaves_the_file_whole(folder, files):
     with pytest.raises(TypeError):
         store.write(folder.path, "claims", [*files["claims"], object()])
     assert folder.contents() == before
+
+
+@pytest.mark.parametrize("is_killed", [False, True], ids=["full disk", "killed"])
+def test_a_write_that_the_system_stops_part_way_leaves_the_files_whole(folder, files, is_killed):
+    """A limit on the size of files stops it in mid-line: by an error, or by a fatal signal."""
+    pytest.importorskip("resource")
+    script = (
+        "import resource, signal, sys\n"
+        "from pathlib import Path\n"
+        "from bayesref import golden\n"
+        "from bayesref.cli import main\n"
+        "records = golden.store.load(folder := Path(sys.argv[1]))['values/beta']\n"
+        "plan = golden.Regeneration(folder, [], 0, {'values/beta': records[::-1]})\n"
+        "golden.regenerate = lambda *_, **__: plan\n"
+        f"signal.signal(signal.SIGXFSZ, signal.{'SIG_DFL' if is_killed else 'SIG_IGN'})\n"
+        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))\n"
+        "sys.exit(main(['golden', '--write']))\n"
+    )
+    before = folder.contents()
+    command = [sys.executable, "-B", "-c", script, folder.path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    drafts = {path: data for path, data in folder.contents().items() if path not in before}
+    assert folder.contents() == before | drafts
+    assert store.load(folder.path) == files
+    if is_killed:
+        assert (done.returncode < 0, [*map(len, drafts.values())]) == (True, [10_000])
+    else:
+        assert (done.returncode, drafts, done.stderr.count("\n")) == (2, {}, 1)
+        assert "beta.jsonl" in done.stderr

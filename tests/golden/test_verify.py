@@ -54,6 +54,9 @@ def test_errata_are_no_failure_and_the_table_is_not_passed_without_data(run):
         ("claims", '"recipe.subsets"', '"os.system"', "claims/whelan-eleven-choices", "refused"),
         ("formulas", '"as_printed": "1.4"', '"as_printed": "1.5"', "formulas/*normal", "printed"),
         ("reported", '"truth": "4983"', '"truth": "4984"', "reported/binomial.*", "independent"),
+        ("values/model_file", '13410"', '13411"', "model_file.summary/3", "pinned value"),
+        ("values/model_file", '"1.91254372814"', '"1.91254372815"', "model_file.*/5", "pinned"),
+        ("values/model_file", '"digits": 12', '"digits": 51', "model_file.*/5", "<= 50"),
         ("values/beta", '"undefined"', '"0"', "values/beta.mode", "pinned value"),
         (
             "values/beta",

@@ -1,0 +1,55 @@
+"""The posterior of a model file, as a record pins it. The record holds the model and its data."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Final
+
+import msgspec
+
+from bayesref.errors import InvalidError, UndecidedError
+from bayesref.golden.figures import PINNED_DIGITS, WORKING_DIGITS
+
+if TYPE_CHECKING:
+    from bayesref.posterior import Figure
+
+MODEL_FILE: Final = "model_file.summary"
+"""What such a record has in place of a quantity's name."""
+
+_MASS: Final = "0.95"
+_DEAR_SPARE_DIGITS: Final = 3
+"""For several parameters, where each further digit costs much more."""
+
+
+class _Arguments(msgspec.Struct, forbid_unknown_fields=True):
+    priors: dict[str, str]
+    likelihood: dict[str, str]
+    data: dict[str, list[Any]]
+    digits: Annotated[int, msgspec.Meta(ge=1, le=PINNED_DIGITS)] = PINNED_DIGITS
+
+
+def summary(arguments: Any) -> tuple[Any, Any, int]:
+    """The figures as text, with digits to spare and as they are pinned, and the digits pinned."""
+    from bayesref.posterior import Model
+
+    try:
+        given = msgspec.convert(arguments, _Arguments)
+    except msgspec.ValidationError as error:
+        raise InvalidError(f"these are not the arguments of {MODEL_FILE}: {error}") from None
+    model = Model(given.priors, given.likelihood, given.data)
+    is_single = len(model.names) == 1
+    working = given.digits + (WORKING_DIGITS - PINNED_DIGITS if is_single else _DEAR_SPARE_DIGITS)
+    posterior = model.posterior(working)
+    pieces = posterior.hdr(_MASS).pieces if is_single else ()
+
+    def written(digits: int) -> dict[str, Any]:
+        def text(figure: "Figure") -> str:
+            if figure.digits < working:
+                raise UndecidedError(figure.reason or f"a figure has only {figure.digits} digits")
+            return figure.text(digits)
+
+        return {
+            "log_evidence": text(posterior.log_evidence),
+            "mean": {name: text(posterior.mean(name)) for name in model.names},
+            "sd": {name: text(posterior.sd(name)) for name in model.names},
+            **({"hdr": [[*map(text, piece)] for piece in pieces]} if pieces else {}),
+        }
+
+    return written(working), written(given.digits), given.digits
