@@ -1,9 +1,10 @@
 """Fresh random cases over every quantity and tier: is any digit wrong, or any case undecided?
 
-    python benchmarks/reach.py [--cases N] [--seed N] [--only PATTERN] [--tier NAME]
+    python benchmarks/reach.py [--cases N] [--seed N] [--only PATTERN] [--tier NAME] [--slow]
 
-Each case is judged by the second route, in tests/independent where that covers it. One case in ten,
-and every case that the route does not cover, is also computed on mpmath to 12 more digits.
+Each case is judged by the second route, in tests/independent; its A/B quadratures take seconds
+each, and need --slow. One case in ten, and every case that the route leaves, is also computed on
+mpmath to 12 more digits.
 """
 
 import argparse
@@ -27,17 +28,16 @@ DIGITS = 30
 COSTLY = ("difference_eti", "lift_eti")
 
 
-def outcomes(quantity, arguments, also_mpmath):
+def outcomes(quantity, arguments, also_mpmath, slow):
     try:
         result = quantity.evaluate(arguments, DIGITS)
     except UndefinedError:
-        return ["undefined"]
+        is_right = agrees(quantity.name, arguments, "undefined", DIGITS, slow=slow)
+        return ["undefined" if is_right is not False else "DEFINED by the second route"]
     except UndecidedError:
         return ["UNDECIDED"]
-    verdict = agrees(quantity.name, arguments, result.text, DIGITS)
-    found = {True: ["right by the second route"], False: ["WRONG by the second route"], None: []}[
-        verdict
-    ]
+    verdict = agrees(quantity.name, arguments, result.text, DIGITS, slow=slow)
+    found = [] if verdict is None else [f"{'right' if verdict else 'WRONG'} by the second route"]
     if also_mpmath or (verdict is None and quantity.operation not in COSTLY):
         try:
             second = quantity.evaluate(arguments, DIGITS + 12, "mpmath")
@@ -53,6 +53,7 @@ def main():
     parser.add_argument("--seed", type=int, default=random.randrange(2**31))
     parser.add_argument("--only", default="*")
     parser.add_argument("--tier", action="append", choices=TIERS)
+    parser.add_argument("--slow", action="store_true")
     options = parser.parse_args()
     print(f"seed {options.seed}")
     mp.dps = 2 * DIGITS
@@ -66,7 +67,7 @@ def main():
             generator = random.Random(f"{options.seed} {tier} {quantity.name}")
             for place in range(1 + each // 10 if quantity.operation in COSTLY else each):
                 arguments = domain.random(generator)
-                found = outcomes(quantity, arguments, also_mpmath=place % 10 == 9)
+                found = outcomes(quantity, arguments, place % 10 == 9, options.slow)
                 counts.update(["cases", *found])
                 if any(word[0].isupper() for word in found):
                     print(found, quantity.name, arguments, flush=True)

@@ -1,20 +1,24 @@
-"""Confirming a reported fault by `scorecard_route`, with a verdict rule written afresh."""
+"""Confirming a reported fault by tests/independent, with a verdict rule written afresh."""
 
 import math
+import sys
 from dataclasses import replace
+from pathlib import Path
 
-from scorecard_route import Discrete, distribution, mp, values
+from mpmath import mp
 
 from bayesref.grading.answers import leaves, read_answer
 from bayesref.grading.implementation import Reply
 
+sys.path.insert(0, str(Path(__file__).parent.parent))
+from tests.independent.families import FAMILIES
+from tests.independent.judge import agrees, numbers
+
 HANG_SECONDS = 5
 
 _RTOL = 1e-9
-_AGREEMENT = 1e-14
+_AGREED_DIGITS, _SOLVED_DIGITS = 15, 18
 _SMALLEST, _LARGEST = 2.3e-308, 1.79e308
-_ROUNDED_ENDS = 1e-16
-"""The mass that writing a region's ends to 20 digits may move."""
 _CHANCE = 1e-6
 
 
@@ -45,9 +49,21 @@ def confirm(name, failure, session):
         return "" if reply.status != "value" else _doubt_of_draws(name, failure.args, got)
     if repr(leaves(got)) != repr(leaves(failure.got)):
         return f"asked again, the library gave {got}"
-    if operation == "hdr":
-        return _doubt_of_region(name, failure)
-    return _doubt_of_numbers(name, failure)
+    if not agrees(name, failure.args, failure.expected, _AGREED_DIGITS):
+        return "the second route does not give the expected value"
+    if failure.got is None:
+        return ""
+    with mp.workdps(2 * _SOLVED_DIGITS):
+        return (_doubt_of_region if operation == "hdr" else _doubt_of_numbers)(name, failure)
+
+
+def _is_discrete(name):
+    return getattr(FAMILIES[name.partition(".")[0]], "discrete", False)
+
+
+def _cdf(name, args, x):
+    own = {key: value for key, value in args.items() if key not in ("mass", "size", "seed")}
+    return numbers(f"{name.partition('.')[0]}.cdf", own | {"x": x}, None, _SOLVED_DIGITS)[0]
 
 
 def _moved(args, is_discrete):
@@ -61,16 +77,12 @@ def _moved(args, is_discrete):
 
 
 def _doubt_of_numbers(name, failure):
-    claimed = [mp.mpf(text) for text in leaves(failure.expected)]
-    truths = values(name, failure.args, claimed)
+    def values(args):
+        return numbers(name, args, failure.expected, _SOLVED_DIGITS)
+
+    truths, is_discrete = values(failure.args), _is_discrete(name)
     floor = 1 if name.endswith(".logpdf") else 0
-    for truth, claim in zip(truths, claimed, strict=True):
-        if truth != claim and not abs(truth - claim) <= _AGREEMENT * max(abs(truth), floor):
-            return f"the second route gives {mp.nstr(truth, 20)}"
-    if failure.got is None:
-        return ""
-    is_discrete = isinstance(distribution(name, failure.args), Discrete)
-    pairs = [[values(name, m, claimed) for m in pair] for pair in _moved(failure.args, is_discrete)]
+    pairs = [[*map(values, pair)] for pair in _moved(failure.args, is_discrete)]
     for place, (got, truth) in enumerate(zip(leaves(failure.got), truths, strict=True)):
         if got == truth or (abs(truth) > _LARGEST and got == mp.sign(truth) * math.inf):
             continue
@@ -86,47 +98,36 @@ def _doubt_of_numbers(name, failure):
 
 
 def _doubt_of_region(name, failure):
-    """The expected region must hold the mass, between ends of equal height, and differ."""
-    d, mass = distribution(name, failure.args), failure.args["mass"]
-    step = int(isinstance(d, Discrete))
+    ends, got = [mp.mpf(end) for end in leaves(failure.expected)], leaves(failure.got)
+    if not all(map(math.isfinite, got)):
+        return ""
+    if not _is_discrete(name):
+        pairs = zip(got, ends, strict=False)
+        is_wrong = len(got) != len(ends) or any(abs(x - end) > _RTOL * abs(end) for x, end in pairs)
+        return "" if is_wrong else "the ends are right"
 
     def measure(region):
-        ends = [mp.mpf(end) for end in leaves(region)]
-        pieces = list(zip(ends[::2], ends[1::2], strict=True))
-        cdf = lambda x: mp.exp(d.log_tails(x)[0])  # noqa: E731
-        held = sum(cdf(high) - cdf(low - step) for low, high in pieces)
-        return held, sum(high - low + step for low, high in pieces)
+        runs = [
+            (int(low) - 1, int(high)) for low, high in zip(region[::2], region[1::2], strict=True)
+        ]
+        held = sum(_cdf(name, failure.args, b) - _cdf(name, failure.args, a) for a, b in runs)
+        return held, sum(b - a for a, b in runs)
 
-    true_mass, true_size = measure(failure.expected)
-    slack = _RTOL * mass + _ROUNDED_ENDS
-    if true_mass < mass - slack or (not step and true_mass > mass + slack):
-        return f"the expected region holds {mp.nstr(true_mass, 15)}"
-    if failure.got is None or not all(map(math.isfinite, leaves(failure.got))):
-        return ""
-    if step:
-        held, size = measure(failure.got)
-        is_wrong = held < true_mass * (1 - _RTOL) or size > true_size
-        return "" if is_wrong else "the region holds enough, and is no larger"
-    ends, got = [mp.mpf(end) for end in leaves(failure.expected)], leaves(failure.got)
-    support = [float(d.from_u(end)) for end in d.ends]
-    heights = [d.logpdf(end) for end in ends if float(end) not in support]
-    if heights and max(heights) - min(heights) > 1e-6:
-        return "the expected region's ends differ in height"
-    pairs = zip(got, ends, strict=False)
-    is_wrong = len(got) != len(ends) or any(abs(x - end) > _RTOL * abs(end) for x, end in pairs)
-    return "" if is_wrong else "the ends are right"
+    (held, size), (true_mass, true_size) = measure(got), measure(ends)
+    is_wrong = held < true_mass * (1 - _RTOL) or size > true_size
+    return "" if is_wrong else "the region holds enough, and is no larger"
 
 
 def _doubt_of_draws(name, args, draws):
     """The Dvoretzky–Kiefer–Wolfowitz bound, at a few of the draws."""
     if any(map(math.isnan, draws)):
         return ""
-    d, ordered, size = distribution(name, args), sorted(draws), len(draws)
+    ordered, size = sorted(draws), len(draws)
     bound = math.sqrt(math.log(2 / _CHANCE) / (2 * size))
     for place in range(0, size, max(size // 20, 1)):
         # Between its neighbours lie all the numbers that round to this draw.
         below, above = (math.nextafter(ordered[place], end) for end in (-math.inf, math.inf))
-        least, most = (mp.exp(d.log_tails(mp.mpf(x))[0]) for x in (below, above))
+        least, most = (_cdf(name, args, x) for x in (below, above))
         if least > (place + 1) / size + bound or most < place / size - bound:
             return ""
     return "the draws keep within the bound"

@@ -56,10 +56,9 @@ point. It takes about five minutes of CPU. The adapters that are not built in ar
   more, and otherwise where they are in the same part of one distribution. The input shown is the
   simplest found in the easiest tier.
 - **Confirmation.** Every failure behind a listed fault is asked again, and is checked by a second
-  route, `benchmarks/scorecard_route.py`, which imports nothing from bayesref: mpmath's quadrature
-  of the textbook density, or a sum. That route must give the same truth to 14 digits, and find the
-  answer wrong after its own allowance for rounded inputs. For an HDI it checks the true region's
-  mass, and that its ends are of equal height. A time-out is listed only if it recurs with
+  route, [`tests/independent`](golden.md#a-second-route), which imports nothing from bayesref. That
+  route must give the same truth to 15 digits, and find the answer wrong after its own allowance
+  for rounded inputs. A time-out is listed only if it recurs with
   {HANG_SECONDS} s allowed. The page is not written unless all are confirmed.
 - **Adapters.** They call a library's own functions and compose nothing, except that they shift and
   scale a standard Student's t, and turn a scale into a rate. Boost.Math runs without promotion to

@@ -1,8 +1,10 @@
 """The committed golden files."""
 
 import json
+import tomllib
 
 import jsonschema
+import pandas as pd
 import pytest
 
 from bayesref import catalogue, golden
@@ -11,8 +13,6 @@ from bayesref.golden.figures import leaves
 from bayesref.golden.misprints import MISPRINTS
 from bayesref.golden.naming import named, unrecorded
 from bayesref.golden.recipes import RECIPES
-from tests.golden import second_route
-from tests.golden.second_route.comparisons import QUADRATURES
 
 
 def test_both_arithmetics_reproduce_every_record():
@@ -77,38 +77,13 @@ def test_every_line_satisfies_the_schema():
     assert not validator.is_valid({"quantity": "beta.cdf", "args": {}, "value": 0.5})
 
 
-def _confirmable():
-    for record in second_route.records():
-        if not record["quantity"].startswith(QUADRATURES):
-            try:
-                yield record, second_route.confirms(record)
-            except second_route.Unchecked:
-                continue
-
-
-def test_a_second_route_confirms_the_pinned_values():
-    outcomes = list(_confirmable())
-    assert [record for record, confirmed in outcomes if not confirmed] == []
-    assert len(outcomes) > 1600
-
-
-def _nudged(value):
-    """The value with its last long number moved in its 49th digit; None if it has none."""
-    text = json.dumps(value)
-    for leaf in reversed([*leaves(value)]):
-        if isinstance(leaf, str) and len(leaf) > 50:
-            body, mark, exponent = leaf.partition("e")
-            moved = body[:-2] + str((int(body[-2]) + 5) % 10) + body[-1] + mark + exponent
-            return json.loads(text.replace(leaf, moved))
-    return None
-
-
-def test_the_second_route_sees_a_wrong_digit():
-    chosen = {}
-    for record in second_route.records():
-        subject = record["quantity"].partition(".")[0]
-        if subject in ("gamma", "poisson_model", "tobit") and _nudged(record["value"]):
-            chosen.setdefault(record["quantity"], record)
-    assert len(chosen) > 30
-    for record in chosen.values():
-        assert not second_route.confirms(record | {"value": _nudged(record["value"])}), record
+def test_the_records_of_model_files_hold_the_examples(files, pytestconfig):
+    assert len(files["values/model_file"]) == 6
+    for record in files["values/model_file"]:
+        path = pytestconfig.rootpath / record.note
+        document = tomllib.loads(path.read_text(encoding="utf-8"))
+        data = document["data"]
+        data = pd.read_csv(path.parent / data) if isinstance(data, str) else data
+        assert all(record.args[key] == document[key] for key in ("priors", "likelihood"))
+        for name, column in record.args["data"].items():
+            assert [*map(float, column)] == [*data[name]]

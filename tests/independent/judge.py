@@ -1,267 +1,151 @@
-"""Whether a value, as printed, is within one unit of its last digit."""
+"""This route's value of a quantity, and whether a printed one agrees with it."""
 
-import math
+import inspect
 from math import inf
 
 import gmpy2
 import mpmath
 
-from tests.independent.families import (
-    FAMILIES,
-    BetaBinomial,
-    Binomial,
-    NegativeBinomial,
-    Poisson,
-    TruncatedNormal,
-)
-from tests.independent.numbers import exp, floor, log, log1p, log10, precision, real, sqrt, working
+from tests.independent.comparisons import COMPARISONS, SLOW
+from tests.independent.criticism import CRITICISM
+from tests.independent.families import FAMILIES
+from tests.independent.groups import GROUPS
+from tests.independent.model_files import summary
+from tests.independent.models import MODELS
+from tests.independent.numbers import Unchecked, Undefined, allowance, precision, real, tie
+from tests.independent.operations import OPERATIONS
+from tests.independent.recipes import RECIPES
+from tests.independent.rules import RULES, hdr_threshold
+
+_FUNCTIONS = RULES | RECIPES
+_TEXT = ("proposition", "left", "right", "coefficient_prior", "likelihood")
+_HARMLESS = ("scale", "sd", "mean", "loc", "x", "q", "estimate", "lower", "upper")
+"""However large or small these are, no more cancels in a distribution."""
 
 
-def agrees(name, arguments, text, digits):
-    """True or False; None where this route does not cover the quantity or the case."""
-    subject, operation = name.split(".")
-    if subject in FAMILIES:
-        judge, rule = _Distribution, operation
-    elif subject in _MODELS:
-        judge, rule = _Model, operation
-    else:
+def agrees(name, arguments, text, digits, *, units=1, slow=False):
+    """Whether each number of `text` is within `units` of its last digit.
+
+    None where this route does not cover the case, or would take seconds and `slow` is not set.
+    A disagreement stands only if it is still there at far more bits.
+    """
+    if name.startswith(SLOW) and not slow:
         return None
-    if not hasattr(judge, rule):
-        return None
-    for library in (gmpy2, mpmath):
-        with precision(_bits(subject, arguments, digits), library, 4 * digits + 100) as flags:
-            numbers = {key: real(value) for key, value in arguments.items()}
-            own = {key: numbers.pop(key) for key in _OWN if key in numbers}
+    bits, goal = _bits(name, arguments, text, digits)
+    coarse = {}
+    for effort in ((bits, goal), (bits + 2600, 2 * goal + 200)):
+        try:
+            found, verdict = _attempt(name, arguments, text, (*effort, digits, units), coarse)
+        except Unchecked:
+            return None
+        if verdict:
+            return True
+        coarse = found
+    return False
+
+
+def numbers(name, arguments, start, digits):
+    """The value as a flat list of mpmath's numbers. `start` only starts the searches."""
+    bits, goal = _bits(name, arguments, start, digits)
+    with precision(bits + 600, mpmath, goal + 200, digits):
+        return [*map(real, _leaves(_compute(name, arguments, start)).values())]
+
+
+def _attempt(name, arguments, text, effort, coarse):
+    bits, *rest = effort
+    for library in (mpmath,) if name.startswith("tobit.") else (gmpy2, mpmath):
+        with precision(bits, library, *rest) as flags:
             try:
-                verdict = bool(getattr(judge(subject, numbers, digits), rule)(text, **own))
-            except TimeoutError:
-                return None
+                found = _leaves(_compute(name, arguments, text))
+            except (ArithmeticError, TypeError, ValueError):  # Too few bits, or a wild start.
+                found = {}
+            printed = _leaves(_read(text))
+            verdict = printed.keys() == found.keys() and all(
+                _is_same(leaf, found[path], coarse.get(path)) for path, leaf in printed.items()
+            )
             if not (flags.underflow or flags.overflow):
                 break
-    return verdict
+    return found, verdict
 
 
-_OWN = ("x", "q", "mass", "lower_tail", "k", "estimate", "null_value", "theta")
-
-
-def _bits(subject, arguments, digits):
-    """Enough for what cancels: large and small shapes, and tiny probabilities."""
-    cancelling = ("scale", "sd", "mean", "loc", "x", "q", "estimate", "lower", "upper")
-    if subject in ("truncated_normal", *_MODELS):
-        return 4 * digits + 2600
-    sizes = [
-        abs(math.frexp(value)[1])
-        for key, value in arguments.items()
-        if key not in cancelling and math.isfinite(value)
-    ]
-    return 4 * digits + 140 + 3 * max(sizes, default=0)
-
-
-class _Judge:
-    def __init__(self, digits):
-        self.digits = digits
-        self.tie = real(10) ** -(digits + 12)
-
-    def around(self, text):
-        value = real(text)
-        if not value or abs(value) == inf:
-            return value, value
-        unit = real(10) ** (floor(log10(abs(value))) - self.digits + 1)
-        return value - unit, value + unit
-
-    def near(self, text, truth):
-        low, high = self.around(text)
-        return low <= truth <= high or (text == "0" and abs(truth) < self.tie)
-
-    def at_most(self, first, second):
-        return first <= second or first - second <= self.tie * abs(second)
-
-
-class _Distribution(_Judge):
-    def __init__(self, subject, numbers, digits):
-        super().__init__(digits)
-        self.family = FAMILIES[subject](**numbers)
-
-    def pdf(self, text, x):
-        return self.near(text, exp(self.family.logpdf(x)))
-
-    def logpdf(self, text, x):
-        return self.near(text, self.family.logpdf(x))
-
-    def cdf(self, text, x):
-        return self.near(text, self.family.tails(x)[0])
-
-    def sf(self, text, x):
-        return self.near(text, self.family.tails(x)[1])
-
-    def _log_tail(self, text, tail, other):
-        return self.near(text, log1p(-other) if other < 0.5 else log(tail))
-
-    def logcdf(self, text, x):
-        return self._log_tail(text, *self.family.tails(x))
-
-    def logsf(self, text, x):
-        return self._log_tail(text, *self.family.tails(x)[::-1])
-
-    def _point(self, text, lower, upper):
-        family = self.family
-        if not lower or not upper:
-            return self.near(text, family.last if lower else family.first)
-        low, high = (real(text) - 1, real(text)) if family.discrete else self.around(text)
-        before, after = family.tails(low), family.tails(high)
-        if lower <= upper:
-            return self.at_most(before[0], lower) and self.at_most(lower, after[0])
-        return self.at_most(upper, before[1]) and self.at_most(after[1], upper)
-
-    def quantile(self, text, q):
-        return self._point(text, q, 1 - q)
-
-    def isf(self, text, q):
-        return self._point(text, 1 - q, q)
-
-    def median(self, text):
-        return self.quantile(text, real(0.5))
-
-    def interval(self, text, mass, lower_tail):
-        return self.quantile(text[0], lower_tail) and self.quantile(text[1], lower_tail + mass)
-
-    def eti(self, text, mass):
-        return self.interval(text, mass, (1 - mass) / 2)
-
-    def lower_interval(self, text, mass):
-        return self.interval(text, mass, real(0))
-
-    def upper_interval(self, text, mass):
-        return self.interval(text, mass, 1 - mass)
-
-    def _moment(self, name):
-        if not hasattr(self.family, name):
-            raise TimeoutError
-        return getattr(self.family, name)
-
-    def mean(self, text):
-        return self.near(text, self._moment("mean"))
-
-    def variance(self, text):
-        return self.near(text, self._moment("variance"))
-
-    def sd(self, text):
-        return self.near(text, sqrt(self._moment("variance")))
-
-    def error_bar(self, text, k):
-        mean, reach = self.family.mean, k * sqrt(self.family.variance) if k else 0
-        return self.near(text[0], mean - reach) and self.near(text[1], mean + reach)
-
-    def expected_squared_loss(self, text, estimate):
-        return self.near(text, self.family.variance + (self.family.mean - estimate) ** 2)
-
-    def expected_absolute_loss(self, text, estimate):
-        return self.near(text, self.family.absolute_loss(estimate))
-
-    def _height(self, x):
-        return self.family.logpdf(min(max(x, self.family.first), self.family.last))
-
-    def _no_higher(self, first, second):
-        return first <= second or first - second < real(2) ** (60 - working().bits)
-
-    def mode(self, text):
-        family, value = self.family, real(text)
-        step = 1 if family.discrete else 4 * (self.around(text)[1] - value) or real(1e-200)
-        rivals = [value - step, value + step, family.first, family.last]
-        top = max(map(self._height, [value] if family.discrete else [value, *self.around(text)]))
-        return all(self._no_higher(self._height(x), top) for x in rivals)
-
-    def _outside(self, pieces):
-        """The mass that lies in no piece."""
-        tails, before = self.family.tails, self.family.discrete
-        mass = tails(pieces[0][0] - before)[0] + tails(pieces[-1][1])[1]
-        if len(pieces) == 2:
-            mass += tails(pieces[1][0] - before)[0] - tails(pieces[0][1])[0]
-        return mass
-
-    def hdr(self, text, mass):
-        if self.family.discrete:
-            return self._discrete_hdr([[real(end) for end in piece] for piece in text], mass)
-        ends = [[self.around(end) for end in piece] for piece in text]
-        widest = self._outside([[low[0], high[1]] for low, high in ends])
-        narrowest = self._outside([[low[1], high[0]] for low, high in ends])
-        if not (self.at_most(widest, 1 - mass) and self.at_most(1 - mass, narrowest)):
-            return False
-        # Every end has the height of the others, or is an end of the support and no lower.
-        family, bounds = self.family, []
-        for low, high in (end for piece in ends for end in piece):
-            heights = [self._height(x) for x in (low, (low + high) / 2, high)]
-            at_edge = low <= family.first or high >= family.last
-            bounds.append((-inf if at_edge else min(heights), max(heights)))
-        return self._no_higher(max(low for low, _ in bounds), min(high for _, high in bounds))
-
-    def _discrete_hdr(self, pieces, mass):
-        logpdf, outside = self.family.logpdf, self._outside(pieces)
-        lowest = min(logpdf(end) for piece in pieces for end in piece)
-        neighbours = [x for low, high in pieces for x in (low - 1, high + 1)]
-        neighbours += [self.family.first, self.family.last]
-        left_out = [x for x in neighbours if not any(low <= x <= high for low, high in pieces)]
-        return (
-            self.at_most(outside, 1 - mass)
-            and self.at_most(1 - mass, outside + exp(lowest))
-            and all(self._no_higher(logpdf(x), lowest) for x in left_out)
+def _is_same(printed, found, coarse):
+    if isinstance(printed, str | bool) or isinstance(found, str | int | None):
+        return printed == found
+    if abs(printed) == inf:
+        return printed == found
+    if not printed and 0 < abs(found) < inf and coarse is not None:
+        # What is left of a true zero shrinks as the bits grow. A tiny number stays.
+        return mpmath.mag(found) < (
+            mpmath.mag(coarse) - 100 if 0 < abs(coarse) < inf else mpmath.mag(tie())
         )
+    return abs(printed - found) <= allowance(printed)
 
 
-def _binomial_model(a, b, successes, trials):
-    return (
-        {"a": a + successes, "b": b + trials - successes},
-        BetaBinomial(trials, a, b).logpdf(successes),
-        lambda theta: Binomial(trials, theta).logpdf(successes),
-    )
+def _bits(name, arguments, text, digits):
+    """Enough for what usually cancels, and the accuracy that series need."""
+    subject = name.partition(".")[0]
+    harmless = _HARMLESS if subject in FAMILIES else ()
+    with precision(53, mpmath):
+        sizes = {key: _size(_read(item)) for key, item in arguments.items() if key not in _TEXT}
+        counts = [x for x in _leaves(text).values() if isinstance(x, str) and x.isdigit()]
+        goal = 4 * digits + 100 + _size(_read(counts))
+    goal += sizes["mass"] if name.endswith(".hdr") else 0
+    most = max((size for key, size in sizes.items() if key not in harmless), default=0)
+    return goal + (2500 if subject == "truncated_normal" else 40 + 3 * most), goal
 
 
-def _poisson_model(shape, scale, count, exposure):
-    return (
-        {"shape": shape + count, "scale": 1 / (1 / scale + exposure)},
-        NegativeBinomial(shape, 1 / (1 + scale * exposure)).logpdf(count),
-        lambda theta: Poisson(theta * exposure).logpdf(count),
-    )
+def _size(item):
+    leaves = (x for x in _leaves(item).values() if not isinstance(x, str) and 0 < abs(x) < inf)
+    return max((abs(mpmath.mag(x)) for x in leaves), default=0)
 
 
-def _normal_model(prior_mean, prior_sd, sample_mean, n, sd):
-    share = prior_sd**2 / (prior_sd**2 + sd**2 / n)
-    return (
-        {"mean": prior_mean + share * (sample_mean - prior_mean), "sd": sqrt(share * sd**2 / n)},
-        TruncatedNormal(prior_mean, sqrt(prior_sd**2 + sd**2 / n)).logpdf(sample_mean),
-        lambda theta: TruncatedNormal(theta, sd / sqrt(n)).logpdf(sample_mean),
-    )
+def _leaves(item, path=()):
+    if not isinstance(item, dict | list):
+        return {path: item}
+    entries = item.items() if isinstance(item, dict) else enumerate(item)
+    return {at: leaf for key, entry in entries for at, leaf in _leaves(entry, (*path, key)).items()}
 
 
-_MODELS = {
-    "binomial_model": _binomial_model,
-    "poisson_model": _poisson_model,
-    "normal_model": _normal_model,
-}
+def _read(item):
+    """Numbers in place of text, leaving words as they are."""
+    if isinstance(item, dict):
+        return {key: entry if key in _TEXT else _read(entry) for key, entry in item.items()}
+    if isinstance(item, list):
+        return [*map(_read, item)]
+    if isinstance(item, bool):
+        return item
+    top, _, bottom = (item, 0, 1) if isinstance(item, int | float) else str(item).partition("/")
+    try:
+        return real(top) / real(bottom or 1)
+    except ValueError:
+        return item
 
 
-class _Model(_Judge):
-    def __init__(self, subject, numbers, digits):
-        super().__init__(digits)
-        self.updated, self.log_marginal, self.log_likelihood = _MODELS[subject](**numbers)
+def _built(kind, arguments):
+    names = inspect.signature(kind).parameters
+    own = {name: arguments[name] for name in arguments if name in names}
+    return kind(**own), {name: arguments[name] for name in arguments if name not in names}
 
-    def _near_exp(self, text, log_truth):
-        return self.near(text, exp(log_truth))
 
-    def posterior(self, text):
-        return all(self.near(text[key], value) for key, value in self.updated.items())
-
-    def evidence(self, text):
-        return self._near_exp(text, self.log_marginal)
-
-    def log_evidence(self, text):
-        return self.near(text, self.log_marginal)
-
-    def likelihood(self, text, theta):
-        return self._near_exp(text, self.log_likelihood(theta))
-
-    def bayes_factor(self, text, null_value):
-        return self._near_exp(text, self.log_marginal - self.log_likelihood(null_value))
-
-    def log_bayes_factor(self, text, null_value):
-        return self.near(text, self.log_marginal - self.log_likelihood(null_value))
+def _compute(name, given, text):
+    arguments, start = _read(given), _read(text)
+    subject, _, operation = name.partition(".")
+    try:
+        if name in _FUNCTIONS:
+            return _FUNCTIONS[name](**arguments)
+        if name == "zero_truncated_normal.hdr_threshold":
+            return hdr_threshold(start, **arguments)
+        if name == "model_file.summary":
+            return summary(start, **arguments)
+        if subject in GROUPS | COMPARISONS:
+            return (GROUPS | COMPARISONS)[subject](operation, start, **arguments)
+        for kinds, operations in ((FAMILIES, OPERATIONS), (MODELS, CRITICISM)):
+            if subject in kinds and operation in operations:
+                built, rest = _built(kinds[subject], arguments)
+                return operations[operation](built, start, **rest)
+        if hasattr(MODELS.get(subject), operation):
+            model, rest = _built(MODELS[subject], arguments)
+            return getattr(model, operation)(**rest)
+    except Undefined:
+        return "undefined"
+    raise Unchecked(f"no second route to {name}")

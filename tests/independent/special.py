@@ -1,10 +1,7 @@
 """Incomplete gamma and beta functions. Each gives (lower, upper)."""
 
-from functools import cache
-
-from flint import arb, ctx
-
-from tests.independent.numbers import exp, lngamma, log, log1p, real, working
+from tests.independent.numbers import Unchecked, exp, lngamma, log, log1p, real, working
+from tests.independent.quadrature import panel
 
 MOST_STEPS = 4000
 
@@ -25,23 +22,20 @@ def _lentz(first, steps):
     return None
 
 
-@cache
-def _rule(order, bits, _library):
-    with ctx.workprec(bits):
-        pairs = [arb.legendre_p_root(order, k, weight=True) for k in range(order)]
-    return [[real(x.mid().str(bits // 3, radius=False)) for x in pair] for pair in pairs]
+def log_beta(a, b):
+    return lngamma(a) + lngamma(b) - lngamma(a + b)
 
 
 def _outward(log_kernel, start, step):
     """∫ exp(log_kernel) from `start` away from the peak of a nearly Gaussian kernel."""
     goal = working().goal
-    rule = _rule(16 * (goal // 80 + 2), goal + 64, working().library)
     total, height = real(0), log_kernel(start)
     while log_kernel(start) - height > -0.7 * goal:
-        middle = start + step / 2
-        total += sum(w * exp(log_kernel(middle + x * step / 2) - height) for x, w in rule)
+        total += panel(
+            lambda t: exp(log_kernel(t) - height), start, start + step, 16 * (goal // 80 + 2)
+        )
         start += step
-    return total * abs(step) / 2 * exp(height)
+    return total * exp(height)
 
 
 def _is_central(gap, variance):
@@ -72,7 +66,7 @@ def beta_tails(a, b, x, y):
     """x + y = 1, and both are given so that neither loses digits."""
     if (a + 1) * y < (b + 1) * x:
         return beta_tails(b, a, y, x)[::-1]
-    constant = lngamma(a) + lngamma(b) - lngamma(a + b)
+    constant = log_beta(a, b)
 
     def log_kernel(t):
         return a * t - (a + b) * log1p(exp(t)) - constant
@@ -95,7 +89,7 @@ def beta_tails(a, b, x, y):
 
 def _beta_series(a, b, x):
     if x > 0.99:
-        raise TimeoutError("the independent route has no quick method here")
+        raise Unchecked("there is no quick method here")
     term = total = real(1)
     n = 0
     while term > total * real(2) ** -working().goal:

@@ -1,6 +1,8 @@
 """The conjugate models. Each evidence is prior × likelihood over the posterior, at one point."""
 
-from .distributions import (
+from math import inf
+
+from tests.independent.families import (
     Beta,
     BetaBinomial,
     Binomial,
@@ -10,20 +12,12 @@ from .distributions import (
     Normal,
     Poisson,
     StudentT,
-    Unchecked,
-    Undefined,
-    inf,
-    mp,
 )
-
-
-def require(proper):
-    if not proper:
-        raise Undefined
+from tests.independent.numbers import digamma, dot, exp, log, real, require, sqrt, two_pi
 
 
 def _ratio(log_top, log_bottom):
-    require(not (mp.isinf(log_top) and log_top == log_bottom))
+    require(not log_top == log_bottom == -inf)
     return log_top - log_bottom
 
 
@@ -39,36 +33,36 @@ class Model:
         return self.after().mean()
 
     def likelihood(self, theta):
-        return mp.exp(self.log_likelihood(theta))
+        return exp(self.log_likelihood(theta))
 
     def joint_density(self, theta):
         log_joint = self.before().logpdf(theta) + self.log_likelihood(theta)
-        if mp.isnan(log_joint):  # a pole times a zero: the limit from inside
+        if log_joint != log_joint:  # NaN, from a pole times a zero: the limit from inside
             return self.evidence() * self.posterior_pdf(theta)
-        return mp.exp(log_joint)
+        return exp(log_joint)
 
     def log_evidence(self):
         prior, theta = self.before(), self.posterior_mean()
         return prior.logpdf(theta) + self.log_likelihood(theta) - self.after().logpdf(theta)
 
     def evidence(self):
-        return mp.exp(self.log_evidence())
+        return exp(self.log_evidence())
 
     def log_bayes_factor(self, null_value):
         return _ratio(self.log_evidence(), self.log_likelihood(null_value))
 
     def bayes_factor(self, null_value):
-        return mp.exp(self.log_bayes_factor(null_value))
+        return exp(self.log_bayes_factor(null_value))
 
     def occam_factor(self):
-        return mp.exp(self.log_evidence() - self.log_best_fit())
+        return exp(self.log_evidence() - self.log_best_fit())
 
     def log_best_fit(self):
         return self.log_likelihood(self.estimate)
 
     def bic(self):
         require(self.weights[1])
-        return self.parameters * mp.log(self.size) - 2 * self.log_best_fit()
+        return self.parameters * log(self.size) - 2 * self.log_best_fit()
 
     def log_fit_at_means(self):
         return self.log_likelihood(self.posterior_mean())
@@ -86,7 +80,7 @@ class Model:
         return self.log_evidence() - type(self)(**prior, **self.data).log_evidence()
 
     def bayes_factor_between(self, **rival):
-        return mp.exp(self.log_bayes_factor_between(**rival))
+        return exp(self.log_bayes_factor_between(**rival))
 
     def shrinkage(self):
         self.after()
@@ -97,8 +91,8 @@ class Model:
 class BinomialModel(Model):
     def __init__(self, a=1, b=1, successes=0, trials=0, observations=None):
         if observations is not None:
-            successes, trials = mp.fsum(observations), mp.mpf(len(observations))
-        self.a, self.b, self.k, self.n = map(mp.mpf, (a, b, successes, trials))
+            successes, trials = sum(observations), real(len(observations))
+        self.a, self.b, self.k, self.n = map(real, (a, b, successes, trials))
         self.size = self.n
         self.data = {"successes": successes, "trials": trials}
         self.estimate, self.weights = self.n and self.k / self.n, (a + b, self.n)
@@ -134,23 +128,21 @@ class BinomialModel(Model):
 
     def effective_parameters(self):
         a, b = self.posterior().values()
-        gaps = [mp.log(x / (a + b)) - mp.digamma(x) + mp.digamma(a + b) for x in (a, b)]
-        return 2 * mp.fdot([self.k, self.n - self.k], gaps)
+        gaps = [log(x / (a + b)) - digamma(x) + digamma(a + b) for x in (a, b)]
+        return 2 * dot([self.k, self.n - self.k], gaps)
 
     def replicate(self):
-        if self.n > 20_000:
-            raise Unchecked("too many trials to sum over")
         return BetaBinomial(**self.posterior_predictive(self.n)), self.k
 
     def rule_of_succession(self):
-        return self.posterior_predictive_pdf(1, 1)
+        return self.posterior_predictive_pdf(real(1), real(1))
 
 
 class PoissonModel(Model):
     def __init__(self, shape, scale, count=0, exposure=0, observations=None):
         if observations is not None:
-            count, exposure = mp.fsum(observations), mp.mpf(len(observations))
-        self.shape, self.scale, self.count, self.exposure = shape, scale, mp.mpf(count), exposure
+            count, exposure = sum(observations), real(len(observations))
+        self.shape, self.scale, self.count, self.exposure = shape, scale, real(count), exposure
         self.size = exposure
         self.data = {"count": count, "exposure": exposure}
         self.estimate, self.weights = exposure and count / exposure, (1 / scale, exposure)
@@ -182,7 +174,7 @@ class PoissonModel(Model):
 
     def effective_parameters(self):
         shape = self.posterior()["shape"]
-        return 2 * self.count * (mp.log(shape) - mp.digamma(shape))
+        return 2 * self.count * (log(shape) - digamma(shape))
 
     def replicate(self):
         return NegativeBinomial(**self.posterior_predictive(self.exposure)), self.count
@@ -191,8 +183,8 @@ class PoissonModel(Model):
 class NormalModel(Model):
     def __init__(self, prior_mean, prior_sd, sd, sample_mean=0, n=1, observations=None):
         if observations is not None:
-            sample_mean, n = mp.fsum(observations) / len(observations), len(observations)
-        self.mean, self.spread, self.sd, self.noise = prior_mean, prior_sd, sd, sd / mp.sqrt(n)
+            sample_mean, n = sum(observations) / len(observations), len(observations)
+        self.mean, self.spread, self.sd, self.noise = prior_mean, prior_sd, sd, sd / sqrt(n)
         self.size = n
         self.data = {"sample_mean": sample_mean, "n": n, "sd": sd}
         self.estimate, self.weights = sample_mean, (prior_sd**-2, self.noise**-2)
@@ -205,7 +197,7 @@ class NormalModel(Model):
         return Normal(**self.posterior())
 
     def posterior(self):
-        mean = mp.fdot(self.weights, [self.mean, self.estimate]) / sum(self.weights)
+        mean = dot(self.weights, [self.mean, self.estimate]) / sum(self.weights)
         return {"mean": mean, "sd": sum(self.weights) ** -0.5}
 
     def log_likelihood(self, theta):
@@ -217,7 +209,7 @@ class NormalModel(Model):
 
     def prior_predictive(self):
         self.before()
-        return {"mean": self.mean, "sd": mp.hypot(self.spread, self.noise)}
+        return {"mean": self.mean, "sd": sqrt(self.spread**2 + self.noise**2)}
 
     def posterior_predictive(self, future_n):
         return NormalModel(*self.posterior().values(), self.sd, n=future_n).prior_predictive()
@@ -255,11 +247,11 @@ class NormalInverseGammaModel(Model):
         return within + self.size * (self.estimate - theta) ** 2
 
     def _log_fit(self, theta, variance):
-        return -(self.size * mp.log(2 * mp.pi * variance) + self._squares(theta) / variance) / 2
+        return -(self.size * log(two_pi() * variance) + self._squares(theta) / variance) / 2
 
     @staticmethod
     def _marginal(mean, n, shape, scale, noise=0):
-        return {"df": 2 * shape, "loc": mean, "scale": mp.sqrt(scale / shape * (1 / n + noise))}
+        return {"df": 2 * shape, "loc": mean, "scale": sqrt(scale / shape * (1 / n + noise))}
 
     def before(self):
         require(self.prior["n"] and self.prior["shape"] and self.prior["scale"])
@@ -270,13 +262,10 @@ class NormalInverseGammaModel(Model):
 
     def posterior(self):
         mean, n, shape, scale = self.prior.values()
-        later = mp.fdot(self.weights, [mean, self.estimate]) / (n + self.size)
+        later = dot(self.weights, [mean, self.estimate]) / (n + self.size)
         scale += (self._squares(later) + n * (later - mean) ** 2) / 2
         require(scale)
         return {"mean": later, "n": n + self.size, "shape": shape + self.size / 2, "scale": scale}
-
-    def posterior_mean(self):
-        return self.after().mean()
 
     def posterior_marginal(self):
         return self._marginal(**self.posterior())
@@ -293,7 +282,7 @@ class NormalInverseGammaModel(Model):
         theta, variance = later["mean"], later["scale"] / later["shape"]
 
         def belief(mean, n, shape, scale):
-            of_theta = Normal(mean, mp.sqrt(variance / n)).logpdf(theta)
+            of_theta = Normal(mean, sqrt(variance / n)).logpdf(theta)
             return of_theta + InverseGamma(shape, scale).logpdf(variance)
 
         return belief(**self.prior) + self._log_fit(theta, variance) - belief(**later)
@@ -312,7 +301,7 @@ class NormalInverseGammaModel(Model):
 
     def effective_parameters(self):
         mean, n, shape, scale = self.posterior().values()
-        of_variance = mp.log(2 * mp.pi * scale) - mp.digamma(shape)
+        of_variance = log(two_pi() * scale) - digamma(shape)
         deviance = self.size * (of_variance + 1 / n) + self._squares(mean) * shape / scale
         return deviance + 2 * self.log_fit_at_means()
 

@@ -2,9 +2,13 @@
 
 import re
 from itertools import product
+from math import inf
 
-from .distributions import InverseGamma, Normal, TruncatedNormal, inf, mp
-from .models import require
+from mpmath import mp
+
+from tests.independent.families import InverseGamma, Normal
+from tests.independent.numbers import dot, log, real, require, sqrt
+from tests.independent.operations import log_tail, root
 
 _CONNECTIVES = {"implies": lambda a, b: b or not a, "or": bool.__or__, "and": bool.__and__}
 
@@ -21,8 +25,9 @@ def _truth(words, world):
     return not _truth(words[1:], world) if words[0] == "not" else world.get(words[0], words[0])
 
 
-def truth_table(proposition):
-    words, atoms = re.findall(r"\w+|\S", proposition), sorted(set(re.findall("[A-Z]", proposition)))
+def truth_table(proposition, atoms=None):
+    words = re.findall(r"\w+|\S", proposition)
+    atoms = atoms or sorted(set(re.findall("[A-Z]", proposition)))
     rows = product([True, False], repeat=len(atoms))
     worlds = (dict(zip(atoms, row, strict=True)) for row in rows)
     return {"atoms": atoms, "values": [_truth(words, world) for world in worlds]}
@@ -44,12 +49,12 @@ def _share(part, rest):
 
 
 def _posterior(priors, likelihoods):
-    total = mp.fdot(priors, likelihoods)
+    total = dot(priors, likelihoods)
     return [_over(p * chance, total) for p, chance in zip(priors, likelihoods, strict=True)]
 
 
 def _times(first, second):
-    require(not mp.isnan(first * second))
+    require({first, second} != {0, inf})
     return first * second
 
 
@@ -58,19 +63,11 @@ def _posterior_probability(prior_probability, bayes_factor):
     return 1 if odds == inf else _share(odds, 1)
 
 
-def hdr_threshold(mass):
+def hdr_threshold(start, mass):
     """Where [0, 2μ], whose ends are level, holds the mass."""
     if mass == 1:
         return inf
-
-    def shortfall(log_ratio):
-        ratio = mp.exp(log_ratio)
-        inside, outside = TruncatedNormal(ratio, 1, 0, inf).tails(2 * ratio)
-        return mp.log(inside / outside * (1 - mass) / mass)
-
-    guess = mp.log(mass if mass < 0.5 else mp.sqrt(-2 * mp.log(1 - mass)))
-    with mp.workdps(600):  # a small mass is a difference of two tails near one half
-        return mp.exp(mp.findroot(shortfall, (guess, guess - 0.1), tol=1e-200))
+    return root(lambda mean: Normal(mean, 1, 0).shortfall(2 * mean, mass, 1 - mass), start)
 
 
 def _prior_means(beta0, count):
@@ -78,20 +75,15 @@ def _prior_means(beta0, count):
 
 
 def log_likelihood(y, X, beta, sigma2):
-    latents = [Normal(mp.fdot(row, beta), mp.sqrt(sigma2)) for row in X]
-
-    def log_censored(z):
-        below, above = z.tails(0)
-        return mp.log1p(-above) if above < 0.5 else mp.log(below)
-
+    latents = [Normal(dot(row, beta), sqrt(sigma2)) for row in X]
     pairs = zip(latents, y, strict=True)
-    return mp.fsum(z.logpdf(seen) if seen else log_censored(z) for z, seen in pairs)
+    return sum(z.logpdf(seen) if seen else log_tail(*z.tails(0)) for z, seen in pairs)
 
 
 def log_prior(beta, sigma2, beta0, B0, gamma0, gamma1, coefficient_prior="scaled"):
-    sd = mp.sqrt((sigma2 if coefficient_prior == "scaled" else 1) / B0)
+    sd = sqrt((sigma2 if coefficient_prior == "scaled" else 1) / B0)
     pairs = zip(beta, _prior_means(beta0, len(beta)), strict=True)
-    of_beta = mp.fsum(Normal(mean, sd).logpdf(value) for value, mean in pairs)
+    of_beta = sum(Normal(mean, sd).logpdf(value) for value, mean in pairs)
     return of_beta + InverseGamma(gamma0 / 2, gamma1 / 2).logpdf(sigma2)
 
 
@@ -102,7 +94,7 @@ def log_joint(y, X, beta, sigma2, **prior):
 def beta_conditional(z, X, sigma2, beta0, B0, coefficient_prior="scaled"):
     """Least squares, with the prior as further rows."""
     size = len(X[0])
-    weight = mp.sqrt(B0 if coefficient_prior == "scaled" else B0 * sigma2)
+    weight = sqrt(B0 if coefficient_prior == "scaled" else B0 * sigma2)
     design = mp.matrix(X + (weight * mp.eye(size)).tolist())
     response = mp.matrix(z + [weight * mean for mean in _prior_means(beta0, size)])
     inverse = (design.T * design) ** -1
@@ -114,13 +106,12 @@ def sigma2_conditional(z, X, beta, **prior):
 
     def log_density(sigma2):
         pairs = zip(X, z, strict=True)
-        of_z = mp.fsum(Normal(mp.fdot(row, beta), mp.sqrt(sigma2)).logpdf(v) for row, v in pairs)
+        of_z = sum(Normal(dot(row, beta), sqrt(sigma2)).logpdf(v) for row, v in pairs)
         return of_z + log_prior(beta, sigma2, **prior)
 
-    with mp.workdps(500):
-        points = [mp.mpf(point) for point in (1, 2, 4)]
-        terms = mp.matrix([[1, -mp.log(point), -1 / point] for point in points])
-        _, power, scale = mp.lu_solve(terms, mp.matrix([*map(log_density, points)]))
+    points = [real(point) for point in (1, 2, 4)]
+    terms = mp.matrix([[1, -log(point), -1 / point] for point in points])
+    _, power, scale = mp.lu_solve(terms, mp.matrix([*map(log_density, points)]))
     return {"shape": power - 1, "scale": scale}
 
 
@@ -137,7 +128,7 @@ RULES = {
     "probability.modus_tollens": lambda p_a, p_b_given_a, p_b_given_not_a: _share(
         p_a * (1 - p_b_given_a), (1 - p_a) * (1 - p_b_given_not_a)
     ),
-    "hypotheses.evidence": lambda priors, likelihoods: mp.fdot(priors, likelihoods) / sum(priors),
+    "hypotheses.evidence": lambda priors, likelihoods: dot(priors, likelihoods) / sum(priors),
     "hypotheses.posterior": _posterior,
     "diagnostic_test.positive_probability": lambda prevalence, sensitivity, specificity: (
         prevalence * sensitivity + (1 - prevalence) * (1 - specificity)
@@ -159,15 +150,14 @@ RULES = {
         posterior_probability * (1 - prior_probability),
         prior_probability * (1 - posterior_probability),
     ),
-    "zero_truncated_normal.hdr_threshold": hdr_threshold,
     "tobit.log_likelihood": log_likelihood,
     "tobit.log_prior": log_prior,
     "tobit.log_joint": log_joint,
     "tobit.beta_conditional": beta_conditional,
     "tobit.sigma2_conditional": sigma2_conditional,
     "tobit.latent_conditional": lambda row, beta, sigma2: {
-        "mean": mp.fdot(row, beta),
-        "sd": mp.sqrt(sigma2),
+        "mean": dot(row, beta),
+        "sd": sqrt(sigma2),
         "lower": -inf,
         "upper": 0,
     },
