@@ -2,13 +2,14 @@
 
 import math
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Final
 
 from flint import arb, fmpq
 
 from bayesref import catalogue
+from bayesref.catalogue.membership import COUNT_ROLES
 from bayesref.errors import BayesrefError, InvalidError, UndecidedError
 from bayesref.laws.implementation import REFERENCE_DIGITS, Accuracy, ask_reference
 from bayesref.numerics.exact import MAX_INPUT_EXPONENT, Infinity, exact
@@ -17,8 +18,10 @@ from bayesref.numerics.working import midpoint, within
 INPUT_ROUNDING: Final = 4 * 2.0**-52
 """A double may move by four units in its last place."""
 
+HUGE: Final = fmpq(10) ** 1000
+"""Beyond the square of any ratio of scales in any tier."""
+
 _DIGITS_FOR_DOUBLES: Final = 20
-_WHOLE_ROLES: Final = ("count", "successes", "sample_size", "seed")
 _RELATIVE_LOGS: Final = ("logcdf", "logsf")
 
 
@@ -47,6 +50,18 @@ def exactly(number: arb) -> fmpq:
     return midpoint(number)
 
 
+def roles_of(subject: str) -> dict[str, str]:
+    return {argument.name: argument.kind.role for argument in catalogue.subject(subject).arguments}
+
+
+def nearly_improper(subject: str, given: Mapping[str, Any], prior: Iterable[str]) -> dict[str, Any]:
+    """Values just short of the limit, for those of a prior's shapes and scales that are at one."""
+    roles = roles_of(subject)
+    sizes = {name: real(given[name]) for name in prior if roles[name] in ("shape", "scale")}
+    at_limits = {name: x for name, x in sizes.items() if x.is_zero() or not x.is_finite()}
+    return {name: 1 / HUGE if x.is_zero() else HUGE for name, x in at_limits.items()}
+
+
 def _as_sent(value: Any, doubles: bool) -> Any:
     """An argument in the form that the implementation takes. A ball goes as its midpoint."""
     if isinstance(value, list):
@@ -62,7 +77,7 @@ def _as_sent(value: Any, doubles: bool) -> Any:
 
 
 def _counts(quantity: str) -> set[str]:
-    return {a.name for a in catalogue.find(quantity).arguments if a.kind.role in _WHOLE_ROLES}
+    return {a.name for a in catalogue.find(quantity).arguments if a.kind.role in COUNT_ROLES}
 
 
 def question(quantity: str, arguments: Mapping[str, Any], doubles: bool) -> dict[str, Any]:

@@ -4,12 +4,14 @@ from typing import Any, Final
 
 from flint import arb
 
+from bayesref import catalogue
 from bayesref.errors import UndecidedError
-from bayesref.laws.answers import rational, real
-from bayesref.laws.conjugacy import CONJUGATE, ask_posterior
+from bayesref.laws.answers import HUGE, rational, real
+from bayesref.laws.conjugacy import ask_posterior, model_law, whole_model_law
 from bayesref.laws.definitions.continuous import Continuous
-from bayesref.laws.definitions.models import MODELS, Values
-from bayesref.laws.limits import HUGE
+from bayesref.laws.definitions.measure import Kernel
+from bayesref.laws.definitions.model import Values
+from bayesref.laws.definitions.models import model_of
 from bayesref.laws.registry import Given, law
 from bayesref.laws.strategies import arguments_of, with_batches, with_rival_priors
 from bayesref.laws.trial import Trial
@@ -27,16 +29,15 @@ def _factor(trial: Trial, operation: str, given: Values, /, **more: Any) -> arb:
     return answer.exp() if operation.startswith("log") else answer
 
 
-def _as_second(prior: Values) -> dict[str, Any]:
-    return {f"{name}2": value for name, value in prior.items()}
-
-
-def _own_prior(trial: Trial, given: Given) -> dict[str, Any]:
-    return {name: given[name] for name in MODELS[trial.subject].prior.values()}
+def _as_second(trial: Trial, prior: Values) -> dict[str, Any]:
+    """A prior's arguments, under the names that they have as the other one of two."""
+    seconds = catalogue.find(f"{trial.subject}.bayes_factor_between").own_arguments
+    firsts = model_of(trial.subject).prior.values()
+    return {second.name: prior[first] for first, second in zip(firsts, seconds, strict=True)}
 
 
 def _null(trial: Trial, given: Given) -> arb:
-    null, prior = real(given["null_value"]), MODELS[trial.subject].prior_kernel(given)
+    null, prior = real(given["null_value"]), model_of(trial.subject).prior_kernel(given)
     if not prior.first < null < prior.last:
         raise UndecidedError("the null value is at an end of the support")
     return null
@@ -47,85 +48,71 @@ def _require_factor(trial: Trial, operation: str, given: Values, truth: arb) -> 
     trial.equal(operation, answer, truth.log() if is_log else truth, scale=int(is_log))
 
 
-@law(
-    "evidence.quadrature",
-    subjects=CONJUGATE,
-    needs=[_EVIDENCE],
-    inputs=arguments_of("evidence"),
-    examples=20,
-)
+@model_law("evidence.quadrature", needs=[_EVIDENCE], inputs=arguments_of("evidence"), examples=20)
 def evidence(trial: Trial, given: Given) -> None:
     """The evidence is the integral of prior × likelihood (Whelan 4.7)."""
-    truth = MODELS[trial.subject].evidence(given)
+    truth = model_of(trial.subject).evidence(given)
     for operation in trial.offered(_EVIDENCE):
         _require_factor(trial, operation, given, truth)
 
 
-@law(
+@model_law(
     "bayes_factor.against_point",
-    subjects=CONJUGATE,
     needs=[_AGAINST_POINT],
     inputs=arguments_of("bayes_factor"),
     examples=12,
 )
 def against_point(trial: Trial, given: Given) -> None:
     """Against a point, the factor is the evidence over the likelihood there (Whelan 4.6, 4.13)."""
-    model = MODELS[trial.subject]
+    model = model_of(trial.subject)
     truth = model.evidence(given) / model.log_likelihood(given)(_null(trial, given)).exp()
     for operation in trial.offered(_AGAINST_POINT):
         _require_factor(trial, operation, given, truth)
 
 
-@law(
+@model_law(
     "bayes_factor.savage_dickey",
-    subjects=CONJUGATE,
     needs=[_AGAINST_POINT, "posterior_pdf"],
     inputs=arguments_of("bayes_factor"),
     examples=12,
 )
 def savage_dickey(trial: Trial, given: Given) -> None:
     """Against a point, the factor is the prior over the posterior density there (Whelan 2.7)."""
-    prior = Continuous(MODELS[trial.subject].prior_kernel(given)).density(_null(trial, given))
+    prior = Continuous(model_of(trial.subject).prior_kernel(given)).density(_null(trial, given))
     posterior = trial.number("posterior_pdf", given, theta=given["null_value"])
     for operation in trial.offered(_AGAINST_POINT):
         product = _factor(trial, operation, given) * posterior
         trial.equal(f"the posterior density times the factor of {operation}", product, prior)
 
 
-@law(
-    "bayes_factor.between",
-    subjects=CONJUGATE,
-    needs=[_BETWEEN],
-    inputs=with_rival_priors("evidence", 1),
-    examples=8,
+@model_law(
+    "bayes_factor.between", needs=[_BETWEEN], inputs=with_rival_priors("evidence", 1), examples=8
 )
 def between_priors(trial: Trial, given: Given) -> None:
     """The factor between two priors is the ratio of their evidences (Whelan 4.6; Gill)."""
-    model, (rival,) = MODELS[trial.subject], given["rivals"]
+    model, (rival,) = model_of(trial.subject), given["rivals"]
     truth = model.evidence(given) / model.evidence(given | rival)
     for operation in trial.offered(_BETWEEN):
-        _require_factor(trial, operation, given | _as_second(rival), truth)
+        _require_factor(trial, operation, given | _as_second(trial, rival), truth)
 
 
-@law(
+@model_law(
     "bayes_factor.reciprocity",
-    subjects=CONJUGATE,
     needs=[_BETWEEN],
     inputs=with_rival_priors("evidence", 1),
     examples=25,
 )
 def reciprocity(trial: Trial, given: Given) -> None:
     """B₁₂·B₂₁ = 1 (Whelan 4.6)."""
-    own, (rival,) = _own_prior(trial, given), given["rivals"]
+    (rival,) = given["rivals"]
     for operation in trial.offered(_BETWEEN):
-        forward = _factor(trial, operation, given | _as_second(rival))
-        back = _factor(trial, operation, given | rival | _as_second(own))
+        forward = _factor(trial, operation, given | _as_second(trial, rival))
+        back = _factor(trial, operation, given | rival | _as_second(trial, given))
         trial.equal(f"B₁₂·B₂₁ by {operation}", forward * back, 1)
 
 
-@law(
+@model_law(
     "bayes_factor.transitivity",
-    subjects=CONJUGATE,
     needs=[_BETWEEN],
     inputs=with_rival_priors("bayes_factor", 2),
     examples=25,
@@ -134,49 +121,52 @@ def transitivity(trial: Trial, given: Given) -> None:
     """B₁₂·B₂₃ = B₁₃, whether the third model is a prior or a point (Whelan 4.6)."""
     second, third = given["rivals"]
     for between in trial.offered(_BETWEEN):
-        first_step = _factor(trial, between, given | _as_second(second))
-        for last in (between, *trial.offered(between.removesuffix("_between"))):
+        first_step = _factor(trial, between, given | _as_second(trial, second))
+        # With a further parameter, a point's evidence depends on the prior that it is set against.
+        points = trial.offered(between.removesuffix("_between"))
+        for last in (between, *(points if model_of(trial.subject).parameters == 1 else ())):
             if last != between:
                 _null(trial, given)
-            second_step = _factor(trial, last, given | second | _as_second(third))
-            direct = _factor(trial, last, given | _as_second(third))
+            second_step = _factor(trial, last, given | second | _as_second(trial, third))
+            direct = _factor(trial, last, given | _as_second(trial, third))
             trial.equal(f"B₁₂·B₂₃ by {between} and {last}", first_step * second_step, direct)
 
 
-@law(
+@whole_model_law(
     "bayes_factor.chain_rule",
-    subjects=CONJUGATE,
     needs=[_AGAINST_POINT, "posterior"],
     inputs=with_batches("bayes_factor"),
-    examples=25,
+    examples=12,
 )
 def chain_rule(trial: Trial, given: Given) -> None:
     """The whole factor is the product of each batch's, given the batches before (Whelan 2.1)."""
-    model, parts = MODELS[trial.subject], given["batches"]
-    _null(trial, given)
+    model, parts = model_of(trial.subject), given["batches"]
+    null = _null(trial, first := given | parts[0])
+    prior, posterior = (Continuous(model.kernel(first, *data)) for data in ((), parts))
+    at_once = prior.density(null) / posterior.density(null)
     for operation in trial.offered(_AGAINST_POINT):
         belief, product = given, arb(1)
         for place in given["order"]:
             product *= _factor(trial, operation, belief | parts[place])
             belief = given | model.as_prior(ask_posterior(trial, belief | parts[place]))
-        at_once = _factor(trial, operation, given | model.pooled(parts))
         trial.equal(f"the product over the batches, by {operation},", product, at_once)
 
 
-@law(
+@whole_model_law(
     "bayes_factor.occam_factor",
-    subjects=CONJUGATE,
     needs=["occam_factor"],
     inputs=arguments_of("occam_factor"),
     examples=8,
 )
 def occam_factor(trial: Trial, given: Given) -> None:
     """The Occam factor is the evidence over the greatest likelihood (Whelan, after 4.14)."""
-    model = MODELS[trial.subject]
-    best = model.log_likelihood(given)(arb(model.estimate(given))).exp()
+    model = model_of(trial.subject)
+    if not (best := model.best_fit(given).log_likelihood).is_finite():
+        trial.refuses("occam_factor", given)
+        return
     answer = trial.number("occam_factor", given)
     trial.at_most("the Occam factor", answer, 1)
-    trial.equal("the Occam factor", answer, model.evidence(given) / best)
+    trial.equal("the Occam factor", answer, model.evidence(given) / best.exp())
 
 
 @law(
@@ -188,10 +178,10 @@ def occam_factor(trial: Trial, given: Given) -> None:
 )
 def occam_limit(trial: Trial, given: Given) -> None:
     """As the prior broadens, the factor tends to the Occam factor times the fit (Whelan 4.14)."""
-    model, null = MODELS[trial.subject], _null(trial, given)
+    model, null = model_of(trial.subject), _null(trial, given)
     # In the limit the prior is flat across the likelihood, at the height of its peak.
     height = Continuous(model.prior_kernel(given)).density(real(given["prior_mean"]))
-    area = model.posterior(given | {"prior_sd": "inf"}).total
+    area = Continuous(Kernel(model.log_likelihood(given))).total
     limit = trial.number("broad_prior_bayes_factor", given)
     trial.equal("the limit", limit, height * area / model.log_likelihood(given)(null).exp())
     if not trial.doubles:

@@ -1,17 +1,19 @@
 """A/B comparisons of independent θ₁ and θ₂, against integrals over their joint density."""
 
+from functools import partial
 from typing import Final
 
 from flint import arb, fmpq
 
 from bayesref import catalogue
+from bayesref.catalogue.rivals import swapped
 from bayesref.laws.answers import exactly, rational
 from bayesref.laws.definitions.pairs import Arm, chance, shortfall
 from bayesref.laws.registry import Given, law
 from bayesref.laws.strategies import arguments_of
 from bayesref.laws.trial import SLACK, Trial
 
-_COMPARISONS: Final = ("beta_comparison", "gamma_comparison")
+_comparison_law: Final = partial(law, subjects=["beta_comparison", "gamma_comparison"])
 
 
 def _arms(trial: Trial, given: Given) -> list[Arm]:
@@ -20,9 +22,8 @@ def _arms(trial: Trial, given: Given) -> list[Arm]:
     return [Arm(family, {name: given[name + arm] for name in names}) for arm in "12"]
 
 
-@law(
+@_comparison_law(
     "comparison.prob_greater",
-    subjects=_COMPARISONS,
     needs=["prob_greater"],
     inputs=arguments_of("prob_greater"),
     examples=6,
@@ -34,9 +35,8 @@ def prob_greater(trial: Trial, given: Given) -> None:
     trial.equal("P(θ₂ > θ₁)", trial.number("prob_greater", given), truth)
 
 
-@law(
+@_comparison_law(
     "comparison.expected_loss",
-    subjects=_COMPARISONS,
     needs=["expected_loss"],
     inputs=arguments_of("expected_loss"),
     examples=4,
@@ -63,9 +63,8 @@ def _require_equal_tails(trial: Trial, given: Given, operation: str) -> None:
         trial.equal(f"the mass {'above' if upper else 'below'} the interval", found, target)
 
 
-@law(
+@_comparison_law(
     "comparison.difference",
-    subjects=_COMPARISONS,
     needs=["difference_eti"],
     inputs=arguments_of("difference_eti"),
     examples=3,
@@ -75,33 +74,26 @@ def difference(trial: Trial, given: Given) -> None:
     _require_equal_tails(trial, given, "difference_eti")
 
 
-@law(
-    "comparison.lift",
-    subjects=_COMPARISONS,
-    needs=["lift_eti"],
-    inputs=arguments_of("lift_eti"),
-    examples=3,
-)
+@_comparison_law("comparison.lift", needs=["lift_eti"], inputs=arguments_of("lift_eti"), examples=3)
 def lift(trial: Trial, given: Given) -> None:
     """The interval for θ₂/θ₁ − 1 leaves equal tails of the joint density (Whelan 2.48)."""
     _require_equal_tails(trial, given, "lift_eti")
 
 
-@law(
+@_comparison_law(
     "comparison.swap",
-    subjects=_COMPARISONS,
     needs=["prob_greater|expected_loss"],
     inputs=arguments_of("prob_greater"),
     examples=10,
 )
 def swap(trial: Trial, given: Given) -> None:
     """Swapping the arms complements the chance, and moves the loss by the gap between the means."""
-    swapped = {name[:-1] + "21"[name[-1] == "2"]: value for name, value in given.items()}
+    other_way = swapped(given)
     if trial.offers("prob_greater"):
-        total = trial.number("prob_greater", given) + trial.number("prob_greater", swapped)
+        total = trial.number("prob_greater", given) + trial.number("prob_greater", other_way)
         trial.equal("P(θ₂ > θ₁) + P(θ₁ > θ₂)", total, 1)
     if trial.offers("expected_loss"):
         first, second = _arms(trial, given)
         left = trial.number("expected_loss", given) + second.mean()
-        right = trial.number("expected_loss", swapped) + first.mean()
+        right = trial.number("expected_loss", other_way) + first.mean()
         trial.equal("E max(θ₁, θ₂), by the loss of choosing θ₂,", left, right)

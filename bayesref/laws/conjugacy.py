@@ -1,87 +1,90 @@
 """The conjugate models' posteriors, against prior × likelihood."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Final
 
-from flint import arb, fmpq
+from flint import arb
 from hypothesis import strategies as st
 
+from bayesref import catalogue
+from bayesref.catalogue.quantity import OBSERVATIONS
 from bayesref.catalogue.tiers import Tier
-from bayesref.laws.answers import rational, real
+from bayesref.errors import InvalidError
+from bayesref.laws.answers import rational, real, roles_of
 from bayesref.laws.definitions.continuous import Continuous
-from bayesref.laws.definitions.distributions import KERNELS
-from bayesref.laws.definitions.measure import Function
-from bayesref.laws.definitions.models import MODELS, Values
+from bayesref.laws.definitions.measure import Kernel
+from bayesref.laws.definitions.model import Values
+from bayesref.laws.definitions.models import conjugate_models, model_of
+from bayesref.laws.proportion import require_in_range, require_member, require_proportional
 from bayesref.laws.registry import Given, law
 from bayesref.laws.strategies import arguments, arguments_of, shares, with_batches
-from bayesref.laws.trial import Trial, shown
+from bayesref.laws.trial import Trial
 
-CONJUGATE: Final = tuple(MODELS)
+model_law: Final = partial(law, subjects=conjugate_models)
+whole_model_law: Final = partial(law, subjects=partial(conjugate_models, lambda m: m.is_whole))
 
 
 def ask_posterior(trial: Trial, given: Values, /, **more: Any) -> dict[str, arb]:
-    return trial.fields(list(MODELS[trial.subject].prior), "posterior", given, **more)
+    return trial.fields(list(model_of(trial.subject).prior), "posterior", given, **more)
 
 
-def require_in_range(trial: Trial, parameters: dict[str, arb]) -> None:
-    """Require finite parameters: positive but for a location, and at most one for a chance."""
-    for name, value in parameters.items():
-        is_valid = value.is_finite() and (name in ("mean", "loc") or value.mid() > 0)
-        trial.require(is_valid and not (name == "p" and value > 1), f"its {name} is out of range")
+def _spread_out(measure: Continuous) -> list[arb]:
+    return [measure.probe(widths) for widths in (0, -2, 1, 3)]
 
 
-def require_proportional(
-    trial: Trial, what: str, claimed: Function, true: Function, points: Sequence[arb]
-) -> None:
-    """Require that two log kernels differ by a constant."""
-    base, *others = points
-    claimed_base, true_base = claimed(base), true(base)
-    for x in others:
-        rise = f"the log of {what} at {shown(x)} over that at {shown(base)}"
-        trial.equal(rise, claimed(x) - claimed_base, true(x) - true_base, scale=1)
+def require_posterior(trial: Trial, given: Given, found: Values, *batches: Values) -> None:
+    """Require that `found`, taken as a prior, is the given prior times the batches' likelihoods."""
+    model = model_of(trial.subject)
+    belief = model.as_prior(found)
+    require_in_range(trial, trial.subject, belief)
+
+    def require_after(what: str, *further: Values) -> None:
+        def claimed(prior: Given) -> Kernel:
+            return model.kernel(given | prior, *further)
+
+        truth = Continuous(model.kernel(given, *batches, *further))
+        require_proportional(trial, what, claimed, belief, truth.log, _spread_out(truth))
+
+    require_after("the posterior density")
+    if model.is_whole and model.parameters > 1:
+        # The density of θ alone does not fix the rest, which shows in how further data move it.
+        require_after("the posterior density, had the data come twice,", *batches)
 
 
-def require_posterior(trial: Trial, parameters: dict[str, arb], truth: Continuous) -> None:
-    """Require that the member of the prior's family with these parameters is `truth`."""
-    require_in_range(trial, parameters)
-    claimed = KERNELS[MODELS[trial.subject].family](**parameters)
-    points = [truth.probe(widths) for widths in (0, -2, 1, 3)]
-    require_proportional(trial, "the posterior density", claimed.log, truth.log, points)
-
-
-def require_same(trial: Trial, what: str, found: dict[str, arb], truth: dict[str, arb]) -> None:
-    """Require equal parameters. A mean is judged by the sd beside it."""
-    for name, value in truth.items():
-        scale = truth["sd"] if name == "mean" else 0
-        trial.equal(f"the {name} {what}", found[name], value, scale=scale)
-
-
-@law(
-    "conjugacy.posterior",
-    subjects=CONJUGATE,
-    needs=["posterior"],
-    inputs=arguments_of("posterior"),
-    examples=60,
+@model_law(
+    "conjugacy.posterior", needs=["posterior"], inputs=arguments_of("posterior"), examples=60
 )
 def posterior(trial: Trial, given: Given) -> None:
     """The posterior is proportional to prior × likelihood (Whelan 2.9, §3.1; Gill, mechanics)."""
-    truth = MODELS[trial.subject].posterior(given)
-    require_posterior(trial, ask_posterior(trial, given), truth)
+    require_posterior(trial, given, ask_posterior(trial, given), given)
+
+
+@law(
+    "conjugacy.marginal",
+    subjects=partial(conjugate_models, lambda model: model.marginal),
+    needs=["posterior_marginal"],
+    inputs=arguments_of("posterior_marginal"),
+    examples=20,
+)
+def marginal(trial: Trial, given: Given) -> None:
+    """The marginal posterior of θ has the other parameters integrated out (Whelan 2.11)."""
+    model = model_of(trial.subject)
+    found = trial.fields(list(roles_of(model.marginal)), "posterior_marginal", given)
+    require_in_range(trial, model.marginal, found)
+    truth = model.posterior(given)
+    require_member(trial, model.marginal, found, truth.log, _spread_out(truth))
 
 
 _DENSITIES: Final = "posterior_pdf|joint_density|likelihood"
 
 
-@law(
-    "conjugacy.normalised",
-    subjects=CONJUGATE,
-    needs=[_DENSITIES],
-    inputs=arguments_of("posterior_pdf"),
-    examples=15,
+@model_law(
+    "conjugacy.normalised", needs=[_DENSITIES], inputs=arguments_of("posterior_pdf"), examples=15
 )
 def normalised(trial: Trial, given: Given) -> None:
     """The posterior density is the joint density over its integral (Whelan 2.9, 2.11 and 3.6)."""
-    model, theta = MODELS[trial.subject], real(given["theta"])
+    model, theta = model_of(trial.subject), real(given["theta"])
     truth = model.posterior(given)
     if not truth.holds(theta):
         return
@@ -94,83 +97,92 @@ def normalised(trial: Trial, given: Given) -> None:
         trial.equal(operation, trial.number(operation, given), values[operation])
 
 
-@law(
+@model_law(
     "conjugacy.shrinkage",
-    subjects=CONJUGATE,
     needs=["posterior_mean|shrinkage"],
     inputs=arguments_of("posterior_mean"),
     examples=12,
 )
 def shrinkage(trial: Trial, given: Given) -> None:
     """The posterior mean weighs the prior's mean against the data's (Gill, an implication)."""
-    model = MODELS[trial.subject]
-    truth = model.posterior(given)
+    model = model_of(trial.subject)
+    prior, truth = Continuous(model.prior_kernel(given)), model.posterior(given)
+    if any(truth.diverges(1)):
+        return
     mean = truth.mean()
     if trial.offers("posterior_mean"):
         answer = trial.number("posterior_mean", given)
         trial.equal("the posterior mean", answer, mean, scale=truth.spread)
-    if trial.offers("shrinkage"):
-        weights = trial.fields(["prior", "data"], "shrinkage", given)
-        trial.equal("the sum of the weights", weights["prior"] + weights["data"], 1)
-        from_prior = weights["prior"] * Continuous(model.prior_kernel(given)).mean()
-        blend = from_prior + weights["data"] * model.estimate(given)
-        trial.equal("the weighted mean", blend, mean, scale=truth.spread.max(abs(from_prior)))
+    if not trial.offers("shrinkage"):
+        return
+    weights = trial.fields(["prior", "data"], "shrinkage", given)
+    trial.equal("the sum of the weights", weights["prior"] + weights["data"], 1)
+    if model.is_whole and not any(prior.diverges(1)):
+        from_prior = weights["prior"] * prior.mean()
+        blend = from_prior + weights["data"] * model.best_fit(given).estimate
+        scale = truth.spread.max(weights["prior"] * prior.spread).max(abs(from_prior))
+        trial.equal("the weighted mean", blend, mean, scale=scale)
 
 
-@law(
-    "conjugacy.batches",
-    subjects=CONJUGATE,
-    needs=["posterior"],
-    inputs=with_batches("posterior"),
-    examples=30,
+@whole_model_law(
+    "conjugacy.batches", needs=["posterior"], inputs=with_batches("posterior"), examples=30
 )
 def batches(trial: Trial, given: Given) -> None:
     """Updating in batches, in any order, equals updating at once (Whelan 2.23 and §3.1)."""
-    model, parts = MODELS[trial.subject], given["batches"]
-    at_once = ask_posterior(trial, given | model.pooled(parts))
+    model, parts = model_of(trial.subject), given["batches"]
     for order in (list(range(len(parts))), given["order"]):
         belief = given
         for place in order:
             updated = ask_posterior(trial, belief | parts[place])
             belief = given | model.as_prior(updated)
-        require_same(trial, f"after the batches in the order {order}", updated, at_once)
+        require_posterior(trial, given | parts[0], updated, *parts)
+
+
+def _statistics(subject: str, observations: Sequence[Any]) -> Given:
+    return dict(catalogue.subject(subject).summarised({OBSERVATIONS: observations}))
 
 
 def _samples(subject: str, tier: Tier) -> st.SearchStrategy[Given]:
-    """A prior, and up to a dozen single observations."""
-    model = MODELS[subject]
+    """A prior, and up to a dozen single observations of the widest kind that the model takes."""
 
     def observed(drawn: tuple[Given, list[int]]) -> Given:
         given, (count, *levels) = drawn
-        centre, _ = given.pop(model.statistic), given.pop(model.size)
-        if model.family == "normal":
-            values = [centre + given["sd"] * (level - 500) / 250 for level in levels]
-        else:
-            values = [level % 2 if model.family == "beta" else level % 13 for level in levels]
-        return given | {"observations": values[: 2 + count % 11]}
+        kinds = [[(x - 300) / 64, x / 64, x % 13, 1 + x % 13, x % 2] for x in (1, 13, *levels)]
+        for values in zip(*kinds, strict=True):
+            try:
+                for x in values:
+                    catalogue.subject(subject).build(given | (own := _statistics(subject, [x])))
+            except InvalidError:
+                continue
+            rest = {name: value for name, value in given.items() if name not in own}
+            return rest | {OBSERVATIONS: list(values[2 : 4 + count % 11])}
+        raise InvalidError(f"no observations could be drawn for {subject}")
 
     return st.tuples(arguments(f"{subject}.posterior", tier), shares(13)).map(observed)
 
 
-def _redistributed(observations: list[fmpq]) -> list[fmpq]:
-    """Other observations with the same total: reversed, and with one unit moved where it can be."""
-    moved = observations[::-1]
-    most, least = moved.index(max(moved)), moved.index(min(moved))
-    step = min(moved[most] - moved[least], fmpq(1))
-    moved[most], moved[least] = moved[most] - step, moved[least] + step
-    return moved
+def _with_observations() -> list[str]:
+    names = conjugate_models(lambda model: model.is_whole)
+    return [name for name in names if catalogue.subject(name).observations]
 
 
-@law("conjugacy.sufficiency", subjects=CONJUGATE, needs=["posterior"], inputs=_samples, examples=20)
+@law(
+    "conjugacy.sufficiency",
+    subjects=_with_observations,
+    needs=["posterior"],
+    inputs=_samples,
+    examples=20,
+)
 def sufficiency(trial: Trial, given: Given) -> None:
     """The observations matter only through their sufficient statistic (Whelan 2.26 and 2.27)."""
-    model, seen = MODELS[trial.subject], [rational(x) for x in given["observations"]]
-    singles = [{model.statistic: x, model.size: 1} for x in seen]
-    truth = Continuous(model.joint_kernel(given | singles[0], *singles[1:]))
-    require_posterior(trial, ask_posterior(trial, given | model.pooled(singles)), truth)
+    model, seen = model_of(trial.subject), [rational(x) for x in given[OBSERVATIONS]]
+    singles = [{**_statistics(trial.subject, [x]), **model.single(x)} for x in seen]
+    pooled = given | _statistics(trial.subject, seen)
+    answers = [ask_posterior(trial, pooled)]
     if not trial.doubles:  # The protocol carries statistics only.
-        for observations in (seen, _redistributed(seen)):
-            require_posterior(trial, ask_posterior(trial, given, observations=observations), truth)
+        answers += [ask_posterior(trial, given, observations=each) for each in (seen, seen[::-1])]
+    for found in answers:
+        require_posterior(trial, pooled, found, *singles)
 
 
 @law(
@@ -182,5 +194,5 @@ def sufficiency(trial: Trial, given: Given) -> None:
 )
 def rule_of_succession(trial: Trial, given: Given) -> None:
     """The chance of a success next is the posterior mean under a uniform prior (Whelan 3.7)."""
-    mean = MODELS[trial.subject].posterior(given | {"a": 1, "b": 1}).mean()
+    mean = model_of(trial.subject).posterior(given | {"a": 1, "b": 1}).mean()
     trial.equal("the chance of a success next", trial.number("rule_of_succession", given), mean)

@@ -1,50 +1,28 @@
-"""Criticism and comparison of the conjugate models, against quadrature of prior × likelihood.
+"""Criticism and comparison of the conjugate models, against quadrature of prior × likelihood."""
 
-A model that has no definition of its own is checked from its prior density and its likelihood,
-which tests its updating rule and all that follows from it.
-"""
-
+from functools import partial
 from typing import Any, Final
 
 from flint import arb
 
-from bayesref import catalogue
 from bayesref.errors import UndecidedError
 from bayesref.laws.answers import rational, real
-from bayesref.laws.conjugacy import CONJUGATE
+from bayesref.laws.conjugacy import model_law
 from bayesref.laws.definitions.continuous import Continuous
-from bayesref.laws.definitions.distributions import parameters
-from bayesref.laws.definitions.measure import Function, Kernel
-from bayesref.laws.definitions.models import MODELS, Values
-from bayesref.laws.implementation import ask_reference
+from bayesref.laws.definitions.model import Values
+from bayesref.laws.definitions.models import conjugate_models, model_of
 from bayesref.laws.registry import Given, law
 from bayesref.laws.strategies import arguments_of
 from bayesref.laws.trial import Trial
-from bayesref.numerics.working import midpoint
-
-
-def _models() -> list[str]:
-    subjects = map(catalogue.subject, catalogue.SUBJECTS)
-    return [s.name for s in subjects if hasattr(s.formulas, "sampling_density")]
 
 
 class Stated:
-    """One model's prior kernel and likelihood, and what quadrature makes of them."""
+    """A model with its arguments. Its posterior is kept, so that integrals share their nodes."""
 
     def __init__(self, subject: str, given: Values) -> None:
-        self.log_likelihood: Function
-        if subject in MODELS:
-            self.prior = MODELS[subject].prior_kernel(given)
-            self.log_likelihood = MODELS[subject].log_likelihood(given)
-            self.posterior = MODELS[subject].posterior(given)
-            return
-        model = catalogue.subject(subject).build(parameters(subject, given))
-        prior = model.prior_distribution()
-        first, last = map(real, prior.support())
-        self.prior = Kernel(lambda x: real(prior.density(x).log()), first, last, real(prior.mode()))
-        self.log_likelihood = lambda theta: real(model.sampling_density(theta).log())
-        hint = real(model.posterior_distribution().mode())
-        self.posterior = Continuous(self.prior.times(self.log_likelihood, hint))
+        model = model_of(subject)
+        self.prior, self.posterior = model.prior_kernel(given), model.posterior(given)
+        self._log_likelihood = model.log_likelihood(given)
 
     def evidence(self) -> arb:
         return self.posterior.total / Continuous(self.prior).total
@@ -52,12 +30,12 @@ class Stated:
     def likelihood(self, theta: Any) -> arb:
         if not self.prior.first < real(theta) < self.prior.last:
             raise UndecidedError("the point is at an end of the support")
-        return self.log_likelihood(real(theta)).exp()
+        return self._log_likelihood(real(theta)).exp()
 
 
 def under(subject: str, prior: list[Any], data: Values) -> Stated:
-    names = (argument.name for argument in catalogue.subject(subject).arguments)
-    return Stated(subject, {**data, **dict(zip(names, prior, strict=False))})
+    names = model_of(subject).prior.values()
+    return Stated(subject, {**data, **dict(zip(names, prior, strict=True))})
 
 
 def _with_rivals(trial: Trial, given: Given) -> list[Stated]:
@@ -65,14 +43,11 @@ def _with_rivals(trial: Trial, given: Given) -> list[Stated]:
     return [Stated(trial.subject, given), *rivals]
 
 
-def require_each(trial: Trial, what: str, found: list[arb], truths: list[arb]) -> None:
-    for place, (value, truth) in enumerate(zip(found, truths, strict=True), 1):
-        trial.equal(f"entry {place} of {what}", value, truth)
-
-
 def require_list(trial: Trial, operation: str, given: Given, truths: list[arb]) -> None:
     if trial.offers(operation):
-        require_each(trial, operation, trial.numbers(len(truths), operation, given), truths)
+        found = trial.numbers(len(truths), operation, given)
+        for place, (value, truth) in enumerate(zip(found, truths, strict=True), 1):
+            trial.equal(f"entry {place} of {operation}", value, truth)
 
 
 def weighed(evidences: list[arb], weights: list[Any]) -> tuple[list[arb], arb]:
@@ -82,29 +57,8 @@ def weighed(evidences: list[arb], weights: list[Any]) -> tuple[list[arb], arb]:
     return [part / total for part in joint], total / sum(map(real, weights))
 
 
-@law(
-    "criticism.own_formulas",
-    subjects=lambda: [subject for subject in _models() if subject not in MODELS],
-    needs=["log_evidence|posterior_pdf|posterior_mean"],
-    inputs=arguments_of("posterior_pdf"),
-    examples=8,
-)
-def own_formulas(trial: Trial, given: Given) -> None:
-    """The evidence and the posterior are those of the model's own prior × likelihood."""
-    stated = Stated(trial.subject, given)
-    truths = {
-        "log_evidence": (stated.evidence().log(), arb(1)),
-        "posterior_pdf": (stated.posterior.density(real(given["theta"])), arb(0)),
-        "posterior_mean": (stated.posterior.mean(), stated.posterior.spread),
-    }
-    for operation in filter(trial.offers, truths):
-        truth, scale = truths[operation]
-        trial.equal(operation, trial.number(operation, given), truth, scale=scale)
-
-
-@law(
+@model_law(
     "criticism.several_models",
-    subjects=_models,
     needs=["model_probabilities|bayes_factors"],
     inputs=arguments_of("model_probabilities"),
     examples=3,
@@ -116,9 +70,8 @@ def several_models(trial: Trial, given: Given) -> None:
     require_list(trial, "bayes_factors", given, [evidences[0] / other for other in evidences[1:]])
 
 
-@law(
+@model_law(
     "criticism.sensitivity",
-    subjects=_models,
     needs=["posterior_sensitivity|bayes_factor_sensitivity"],
     inputs=arguments_of("bayes_factor_sensitivity"),
     examples=2,
@@ -135,10 +88,11 @@ def sensitivity(trial: Trial, given: Given) -> None:
     is_table = all(isinstance(column, list) and len(column) == len(models) for column in columns)
     trial.require(is_table, "posterior_sensitivity should give a mean and an sd for each prior")
     for place, truth in enumerate(stated.posterior for stated in models):
-        mean = truth.mean()
-        trial.equal(f"mean {place + 1}", found["mean"][place], mean, scale=truth.spread)
+        if any(truth.diverges(1)):
+            continue
+        trial.equal(f"mean {place + 1}", found["mean"][place], truth.mean(), scale=truth.spread)
         if not any(truth.diverges(2)):
-            trial.equal(f"sd {place + 1}", found["sd"][place], truth.squared_loss(mean).sqrt())
+            trial.equal(f"sd {place + 1}", found["sd"][place], truth.variance().sqrt())
 
 
 _CRITERIA: Final = "bic|dic|effective_parameters"
@@ -146,7 +100,7 @@ _CRITERIA: Final = "bic|dic|effective_parameters"
 
 @law(
     "criticism.criteria",
-    subjects=CONJUGATE,
+    subjects=partial(conjugate_models, lambda model: model.is_whole and model.size),
     needs=[_CRITERIA],
     inputs=arguments_of("dic"),
     examples=8,
@@ -154,60 +108,36 @@ _CRITERIA: Final = "bic|dic|effective_parameters"
 def criteria(trial: Trial, given: Given) -> None:
     """BIC is the least deviance plus log n, and DIC is the mean deviance plus its excess over the
     deviance at the mean."""
-    model, stated = MODELS[trial.subject], Stated(trial.subject, given)
-    if not (size := rational(given[model.size])):
-        trial.refuses("bic", given)
-        return
-    plugged = stated.log_likelihood(stated.posterior.mean())
-    effective = 2 * stated.posterior.expectation(lambda x: plugged - stated.log_likelihood(x), 2)
-    truths = {
-        "bic": arb(size).log() - 2 * stated.log_likelihood(arb(model.estimate(given))),
-        "dic": 2 * effective - 2 * plugged,
-        "effective_parameters": effective,
-    }
+    model = model_of(trial.subject)
+    size, best = real(given[model.size]), model.best_fit(given).log_likelihood
+    truths = {}
+    if size > 0 and best.is_finite():
+        truths["bic"] = model.parameters * size.log() - 2 * best
+    if fits := model.posterior_fits(given):
+        at_means, shortfall = fits
+        truths |= {"dic": 4 * shortfall - 2 * at_means, "effective_parameters": 2 * shortfall}
     for operation in trial.offered(_CRITERIA):
-        trial.equal(operation, trial.number(operation, given), truths[operation], scale=1)
+        if operation in truths:
+            trial.equal(operation, trial.number(operation, given), truths[operation], scale=1)
+        else:
+            trial.refuses(operation, given)
 
 
-def _sampling(subject: str, given: Given, theta: arb) -> tuple[str, dict[str, Any]]:
-    """The distribution of the statistic at one θ."""
-    if subject == "binomial_model":
-        return "binomial", {"n": given["trials"], "p": midpoint(theta)}
-    if subject == "poisson_model":
-        return "poisson", {"rate": midpoint(theta * real(given["exposure"]))}
-    sd = real(given["sd"]) / real(given["n"]).sqrt()
-    return "normal", {"mean": midpoint(theta), "sd": midpoint(sd)}
-
-
-@law(
-    "criticism.predictive_tails",
-    subjects=CONJUGATE,
-    needs=["predictive_tails"],
-    inputs=arguments_of("predictive_tails"),
-    examples=3,
-)
-def predictive_tails(trial: Trial, given: Given) -> None:
-    """A predictive tail is the posterior mean of the sampling tail (Gill, on predictive checks)."""
-    model = MODELS[trial.subject]
-    seen = rational(given[model.statistic])
-    found = trial.fields(["lower", "upper"], "predictive_tails", given)
-    below = seen if model.predictive == "normal" else seen - 1
-    for name, operation, x in (("lower", "logcdf", seen), ("upper", "logsf", below)):
-
-        def log_tail(theta: arb, operation: str = operation, x: Any = x) -> arb:
-            family, arguments = _sampling(trial.subject, given, theta)
-            return real(ask_reference(f"{family}.{operation}", arguments | {"x": x}))
-
-        weighted = Continuous(model.joint_kernel(given).times(log_tail))
-        trial.equal(f"the {name} tail", found[name], weighted.total / model.posterior(given).total)
+def _require_linear(
+    trial: Trial, truth: Continuous, estimate: arb, risk: arb, under: arb, over: arb
+) -> None:
+    below, above = truth.tails(estimate)
+    trial.equal("the expected cost of a step up", over * below, under * above)
+    short = truth.expectation(lambda x: x - estimate, 1, lower=estimate.mid())
+    past = truth.expectation(lambda x: estimate - x, 1, upper=estimate.mid())
+    trial.equal("the risk", risk, under * short + over * past)
 
 
 _ESTIMATES: Final = "squared_loss_estimate|absolute_loss_estimate|linear_loss_estimate"
 
 
-@law(
+@model_law(
     "criticism.bayes_estimates",
-    subjects=_models,
     needs=[_ESTIMATES],
     inputs=arguments_of("linear_loss_estimate"),
     examples=4,
@@ -216,13 +146,13 @@ def bayes_estimates(trial: Trial, given: Given) -> None:
     """At a Bayes estimate the expected loss is level, and equals the risk (Whelan §2.2)."""
     truth = Stated(trial.subject, given).posterior
     for operation in trial.offered(_ESTIMATES):
-        if operation.startswith("squared") and any(truth.diverges(2)):
+        if any(truth.diverges(2 if operation.startswith("squared") else 1)):
             trial.refuses(operation, given)
             continue
         estimate, risk = trial.fields(["estimate", "risk"], operation, given).values()
         if operation.startswith("squared"):
             trial.equal("the squared-loss estimate", estimate, truth.mean(), scale=truth.spread)
-            trial.equal("its risk", risk, truth.squared_loss(estimate))
+            trial.equal("its risk", risk, truth.variance())
         elif operation.startswith("absolute"):
             _require_linear(trial, truth, estimate, risk, arb(1), arb(1))
         else:
@@ -243,12 +173,12 @@ def model_files(trial: Trial, given: Given) -> None:
     from bayesref.posterior import Model
     from bayesref.posterior.criticism import bayes_estimate, compare
 
-    exactly = {name: rational(value) for name, value in given.items()}
-    likelihood = {"y": "poisson(rate=x * ({exposure}))".format(**exactly)}
-    prior = "gamma(shape={shape}, scale={scale})".format(**exactly)
+    numbers = {name: rational(value) for name, value in given.items()}
+    likelihood = {"y": "poisson(rate=x * ({exposure}))".format(**numbers)}
+    prior = "gamma(shape={shape}, scale={scale})".format(**numbers)
     model = Model({"x": prior}, likelihood, {"y": [given["count"]]})
     row = compare([model, model.with_priors(x="gamma(shape=2, scale=3)")], digits=26)["model 1"]
-    loss = "linear(under={under_cost}, over={over_cost})".format(**exactly)
+    loss = "linear(under={under_cost}, over={over_cost})".format(**numbers)
     row |= bayes_estimate(model, loss, digits=26)["x"]
     closed = {
         "dic": trial.number("dic", given),
@@ -259,13 +189,3 @@ def model_files(trial: Trial, given: Given) -> None:
         if row[name].undecided:
             raise UndecidedError(row[name].reason)
         trial.equal(f"the file's {name}", row[name].ball, value, scale=int(name == "dic"))
-
-
-def _require_linear(
-    trial: Trial, truth: Continuous, estimate: arb, risk: arb, under: arb, over: arb
-) -> None:
-    below, above = truth.tails(estimate)
-    trial.equal("the expected cost of a step up", over * below, under * above)
-    short = truth.expectation(lambda x: x - estimate, 1, lower=estimate.mid())
-    past = truth.expectation(lambda x: estimate - x, 1, upper=estimate.mid())
-    trial.equal("the risk", risk, under * short + over * past)

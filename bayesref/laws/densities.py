@@ -1,5 +1,6 @@
 """A distribution's density, tails and quantiles, against its kernel."""
 
+from functools import partial
 from typing import Final
 
 from flint import arb, fmpq
@@ -12,6 +13,8 @@ from bayesref.laws.registry import Given, law
 from bayesref.laws.strategies import arguments_of
 from bayesref.laws.trial import Trial, shown
 
+distribution_law: Final = partial(law, subjects=distributions)
+
 _DENSITIES: Final = "pdf|logpdf"
 _TAILS: Final = "cdf|sf|logcdf|logsf"
 _QUANTILES: Final = "quantile|isf|median"
@@ -20,13 +23,7 @@ _LEAST_STRICT_TAIL: Final = 1e-9
 """Below this, a power of a tiny chance can bring a tail within any precision of q without a tie."""
 
 
-@law(
-    "density.normalised",
-    subjects=distributions,
-    needs=[_DENSITIES],
-    inputs=arguments_of("pdf"),
-    examples=8,
-)
+@distribution_law("density.normalised", needs=[_DENSITIES], inputs=arguments_of("pdf"), examples=8)
 def normalised(trial: Trial, given: Given) -> None:
     """A density or mass is its kernel over the kernel's integral or sum (Whelan 2.20)."""
     measure = defined(trial.subject, given)
@@ -46,13 +43,7 @@ def normalised(trial: Trial, given: Given) -> None:
             trial.equal("pdf outside the support", trial.number("pdf", given, x=x), 0)
 
 
-@law(
-    "tails.definition",
-    subjects=distributions,
-    needs=[_TAILS],
-    inputs=arguments_of("cdf"),
-    examples=10,
-)
+@distribution_law("tails.definition", needs=[_TAILS], inputs=arguments_of("cdf"), examples=10)
 def tails(trial: Trial, given: Given) -> None:
     """cdf and sf are the integrals or sums of the density on either side of x (Whelan 2.46)."""
     below, above = defined(trial.subject, given).tails(real(given["x"]))
@@ -86,12 +77,8 @@ def require_quantile(trial: Trial, measure: Measure, what: str, x: arb, q: fmpq)
             falls_short(f"the mass below {what}", before, tail)
 
 
-@law(
-    "quantiles.definition",
-    subjects=distributions,
-    needs=[_QUANTILES],
-    inputs=arguments_of("quantile"),
-    examples=8,
+@distribution_law(
+    "quantiles.definition", needs=[_QUANTILES], inputs=arguments_of("quantile"), examples=8
 )
 def quantiles(trial: Trial, given: Given) -> None:
     """The mass up to the quantile is q, and up to the median it is ½ (Whelan 2.32)."""
@@ -102,12 +89,8 @@ def quantiles(trial: Trial, given: Given) -> None:
         require_quantile(trial, measure, f"the {operation}", x, levels[operation])
 
 
-@law(
-    "quantiles.round_trip",
-    subjects=distributions,
-    needs=["cdf", "quantile"],
-    inputs=arguments_of("quantile"),
-    examples=25,
+@distribution_law(
+    "quantiles.round_trip", needs=["cdf", "quantile"], inputs=arguments_of("quantile"), examples=25
 )
 def round_trip(trial: Trial, given: Given) -> None:
     """The cdf and the quantile undo each other, as do sf and isf (Whelan 2.48)."""
@@ -133,12 +116,8 @@ def round_trip(trial: Trial, given: Given) -> None:
                 trial.equal(f"{inverse}({tail}(x))", back, x)
 
 
-@law(
-    "intervals.tails",
-    subjects=distributions,
-    needs=[_INTERVALS],
-    inputs=arguments_of("interval"),
-    examples=5,
+@distribution_law(
+    "intervals.tails", needs=[_INTERVALS], inputs=arguments_of("interval"), examples=5
 )
 def intervals(trial: Trial, given: Given) -> None:
     """Each kind of credible interval leaves the stated mass on either side (Whelan 2.46, 2.48)."""

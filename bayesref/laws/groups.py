@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from bayesref.catalogue.tiers import Tier
 from bayesref.laws.answers import real
 from bayesref.laws.criticism import require_list, under, weighed
-from bayesref.laws.definitions.models import MODELS
+from bayesref.laws.definitions.models import model_of
 from bayesref.laws.registry import Given, law
 from bayesref.laws.strategies import arguments, arguments_of
 from bayesref.laws.trial import Trial, shown
@@ -28,7 +28,10 @@ _FAMILIES: Final = {
 
 def _groups(trial: Trial, given: Given) -> list[dict[str, Any]]:
     family = _FAMILIES[trial.subject]
-    model, pairs = MODELS[family.model], zip(given[family.events], given[family.sizes], strict=True)
+    model, pairs = (
+        model_of(family.model),
+        zip(given[family.events], given[family.sizes], strict=True),
+    )
     return [{model.statistic: events, model.size: size} for events, size in pairs]
 
 
@@ -100,7 +103,7 @@ def empirical_bayes(trial: Trial, given: Given) -> None:
     if not any(events > 0 and (events < size or not is_beta) for events, size in data):
         trial.refuses("empirical_prior", given)
         return
-    names = ["mean", *MODELS[_FAMILIES[trial.subject].model].prior]
+    names = ["mean", *model_of(_FAMILIES[trial.subject].model).prior]
     mean, first, second = trial.fields(names, "empirical_prior", given).values()
     events, size = (sum(column, arb(0)) for column in zip(*data, strict=True))
 

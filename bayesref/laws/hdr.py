@@ -7,10 +7,11 @@ from flint import arb, fmpq
 
 from bayesref.errors import UndecidedError
 from bayesref.laws.answers import exactly, rational, real
-from bayesref.laws.definitions.distributions import defined, distributions, parameters
+from bayesref.laws.definitions.distributions import defined, parameters
 from bayesref.laws.definitions.measure import Measure
+from bayesref.laws.densities import distribution_law
 from bayesref.laws.implementation import ask_reference
-from bayesref.laws.registry import Given, law
+from bayesref.laws.registry import Given
 from bayesref.laws.strategies import arguments_of, shares
 from bayesref.laws.trial import SLACK, Trial, shown
 
@@ -54,7 +55,7 @@ def _lowest(measure: Measure, points: list[arb]) -> arb:
     return min(points, key=lambda x: measure.log(x).mid())
 
 
-@law("hdr.mass", subjects=distributions, needs=["hdr"], inputs=arguments_of("hdr"), examples=8)
+@distribution_law("hdr.mass", needs=["hdr"], inputs=arguments_of("hdr"), examples=8)
 def holds_its_mass(trial: Trial, given: Given) -> None:
     """An HDR holds its mass; a discrete one would not without its least point (Whelan §2.3.3)."""
     measure, mass = defined(trial.subject, given), rational(given["mass"])
@@ -84,7 +85,7 @@ def _sides(measure: Measure, region: Region) -> tuple[list[arb], list[arb]]:
     return inside, [x for x in points if all(x < low or x > high for low, high in region)]
 
 
-@law("hdr.level", subjects=distributions, needs=["hdr"], inputs=arguments_of("hdr"), examples=14)
+@distribution_law("hdr.level", needs=["hdr"], inputs=arguments_of("hdr"), examples=14)
 def is_a_level_set(trial: Trial, given: Given) -> None:
     """Density is no higher outside an HDR than inside, so equal at inner ends (Whelan §2.3.3)."""
     measure = defined(trial.subject, given)
@@ -120,12 +121,8 @@ def _length(measure: Measure, region: Region) -> arb:
     return sum((high - low + int(measure.discrete) for low, high in region), arb(0))
 
 
-@law(
-    "hdr.shortest",
-    subjects=distributions,
-    needs=["hdr"],
-    inputs=arguments_of("hdr", rivals=shares(7)),
-    examples=4,
+@distribution_law(
+    "hdr.shortest", needs=["hdr"], inputs=arguments_of("hdr", rivals=shares(7)), examples=4
 )
 def is_shortest(trial: Trial, given: Given) -> None:
     """No other interval or union of intervals of that mass is shorter (Whelan §2.3.3).

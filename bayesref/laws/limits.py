@@ -1,59 +1,61 @@
 """Improper priors and broad likelihoods, as limits of proper ones."""
 
+from functools import partial
+from itertools import product
 from typing import Any, Final
 
-from flint import arb, fmpq
+from flint import arb
 from hypothesis import strategies as st
 
+from bayesref import catalogue
 from bayesref.catalogue.tiers import Tier
-from bayesref.laws.answers import real
-from bayesref.laws.conjugacy import CONJUGATE, ask_posterior, require_posterior, require_same
+from bayesref.laws.answers import HUGE, nearly_improper, real, roles_of
+from bayesref.laws.conjugacy import ask_posterior, require_posterior
 from bayesref.laws.definitions.continuous import Continuous
 from bayesref.laws.definitions.measure import Kernel
-from bayesref.laws.definitions.models import MODELS
+from bayesref.laws.definitions.models import conjugate_models, model_of
 from bayesref.laws.registry import Given, law
 from bayesref.laws.strategies import arguments, arguments_of, shares
 from bayesref.laws.trial import Trial
-from bayesref.numerics.working import extra_bits
 
-HUGE: Final = fmpq(10) ** 1000
-"""Beyond the square of any ratio of scales in any tier."""
+_REMOTE: Final = arb(10) ** 400
+"""Of a posterior's parameters, one this large or small is on its way to a limit."""
+
+
+def _improper(subject: str) -> list[dict[str, Any]]:
+    """Each way to send some of a prior's shapes and scales to a limit that they may take."""
+    choices = [
+        [{}, *({a.name: limit} for limit in (0, "inf") if a.kind.read(limit) is not None)]
+        for a in catalogue.subject(subject).arguments[: len(model_of(subject).prior)]
+        if a.kind.role in ("shape", "scale")
+    ]
+    return [{k: v for one in way for k, v in one.items()} for way in product(*choices)][1:]
 
 
 def _improper_priors(subject: str, tier: Tier) -> st.SearchStrategy[Given]:
-    """An improper prior, with data that half the time holds no success or event."""
-    model = MODELS[subject]
+    """An improper prior, with data that half the time hold no success, event or spread."""
+    declared, model, ways = catalogue.subject(subject), model_of(subject), _improper(subject)
+    data = declared.arguments[len(model.prior) :]
+    empty = {a.name: 0 for a in data if a.name != model.size and a.kind.read(0) is not None}
 
     def improper(drawn: tuple[Given, list[int]]) -> Given:
-        given, (kind, emptied) = drawn
-        data = {} if emptied % 2 else {model.statistic: 0}
-        return given | data | dict(model.improper[kind % len(model.improper)])
+        given, (way, kept) = drawn
+        return given | ({} if kept % 2 else empty) | ways[-way % len(ways)]
 
     return st.tuples(arguments(f"{subject}.posterior", tier), shares(2)).map(improper)
 
 
-def _nearly(value: Any) -> Any:
-    return HUGE if value == "inf" else value or 1 / HUGE
-
-
-def _is_integrable(kernel: Kernel) -> bool:
-    """Whether the mass per unit of log distance dies away at both ends of the support."""
-
-    def falls(end: arb, outward: int) -> bool:
-        def log_mass(distance: arb) -> arb:
-            x = end - outward * distance if end.is_finite() else outward * distance
-            return kernel.log(x.mid()) + distance.log()
-
-        near = arb(2) ** (-400 if end.is_finite() else 400)
-        return log_mass(near * near) < log_mass(near) - 1e-30
-
-    with extra_bits(800):
-        return falls(kernel.first, -1) and falls(kernel.last, 1)
+def _require_same(trial: Trial, what: str, found: Given, limit: Given, spread: arb) -> None:
+    """Require equal parameters of two posteriors. A location is judged by the spread."""
+    roles = roles_of(trial.subject)
+    for name, argument in model_of(trial.subject).prior.items():
+        scale = spread if roles[argument] == "location" else 0
+        trial.equal(f"the {name} {what}", found[name], limit[name], scale=scale)
 
 
 @law(
     "limits.improper_prior",
-    subjects=CONJUGATE,
+    subjects=lambda: [subject for subject in conjugate_models() if _improper(subject)],
     needs=["posterior"],
     inputs=_improper_priors,
     examples=30,
@@ -61,55 +63,42 @@ def _is_integrable(kernel: Kernel) -> bool:
 )
 def improper_prior(trial: Trial, given: Given) -> None:
     """An improper prior's posterior is a limit of proper ones, or undefined (Whelan §3.2, §3.3)."""
-    model = MODELS[trial.subject]
+    model, roles = model_of(trial.subject), roles_of(trial.subject)
     for operation in trial.offered("evidence|log_evidence|occam_factor"):
         trial.refuses(operation, given)
-    if not _is_integrable(model.joint_kernel(given)):
+    near = ask_posterior(trial, given | nearly_improper(trial.subject, given, model.prior.values()))
+    sizes = [x for name, x in model.as_prior(near).items() if roles[name] != "location"]
+    if not all(1 / _REMOTE < size < _REMOTE for size in sizes):
         trial.refuses("posterior", given)
         return
     limit = ask_posterior(trial, given)
-    require_posterior(trial, limit, model.posterior(given))
-    proper = {name: _nearly(given[name]) for name in model.prior.values()}
-    require_same(
-        trial, "under a nearly improper prior", ask_posterior(trial, given | proper), limit
-    )
+    require_posterior(trial, given, limit, given)
+    spread = model.posterior(given).spread
+    _require_same(trial, "under a nearly improper prior", near, limit, spread)
 
 
-def _require_limit(
-    trial: Trial, given: Given, operation: str, grows: str, truth: Continuous
-) -> None:
-    limit = trial.fields(["mean", "sd"], operation, given)
-    require_posterior(trial, limit, truth)
+def _require_limit(trial: Trial, given: Given, operation: str, grows: str) -> None:
+    limit, broad = trial.fields(["mean", "sd"], operation, given), given | {grows: HUGE}
+    require_posterior(trial, broad, limit, broad)
     if not trial.doubles:
-        require_same(
-            trial, f"at a huge {grows}", ask_posterior(trial, given | {grows: HUGE}), limit
-        )
+        _require_same(trial, f"at a huge {grows}", ask_posterior(trial, broad), limit, limit["sd"])
 
 
-@law(
-    "limits.broad_prior",
-    subjects=["normal_model"],
-    needs=["broad_prior_limit"],
-    inputs=arguments_of("broad_prior_limit"),
-    examples=20,
+_normal_law: Final = partial(
+    law, subjects=["normal_model"], inputs=arguments_of("posterior"), examples=20
 )
+
+
+@_normal_law("limits.broad_prior", needs=["broad_prior_limit"])
 def broad_prior(trial: Trial, given: Given) -> None:
     """As the prior broadens, the posterior tends to the likelihood, normalised (Whelan 2.21)."""
-    likelihood = Continuous(Kernel(MODELS[trial.subject].log_likelihood(given)))
-    _require_limit(trial, given, "broad_prior_limit", "prior_sd", likelihood)
+    _require_limit(trial, given, "broad_prior_limit", "prior_sd")
 
 
-@law(
-    "limits.broad_likelihood",
-    subjects=["normal_model"],
-    needs=["broad_likelihood_limit"],
-    inputs=arguments_of("broad_likelihood_limit"),
-    examples=20,
-)
+@_normal_law("limits.broad_likelihood", needs=["broad_likelihood_limit"])
 def broad_likelihood(trial: Trial, given: Given) -> None:
     """As the likelihood broadens, the posterior tends to the prior (Whelan 2.22)."""
-    prior = Continuous(MODELS[trial.subject].prior_kernel(given))
-    _require_limit(trial, given, "broad_likelihood_limit", "sd", prior)
+    _require_limit(trial, given, "broad_likelihood_limit", "sd")
 
 
 @law(
@@ -121,7 +110,7 @@ def broad_likelihood(trial: Trial, given: Given) -> None:
 )
 def bounded_prior(trial: Trial, given: Given) -> None:
     """A uniform prior up to θmax cuts off the likelihood, and is flat in the limit (Whelan 3.1)."""
-    model, top = MODELS["poisson_model"], real(given["theta_max"]).mid()
+    model, top = model_of("poisson_model"), real(given["theta_max"]).mid()
     truth = Continuous(Kernel(model.log_likelihood(given), arb(0), top))
     theta = float(truth.probe(-1))
     truths = {

@@ -1,6 +1,7 @@
 """The rules of probability, against counting in a population of equally likely cases."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Final
 
 from flint import fmpq
@@ -61,16 +62,10 @@ def _not_b(a: bool, b: bool) -> bool:
     return not b
 
 
-_RULES = ["probability"]
+_counted_law: Final = partial(law, subjects=["probability"], inputs=_populations, examples=30)
 
 
-@law(
-    "probability.product_rule",
-    subjects=_RULES,
-    needs=["conjunction"],
-    inputs=_populations,
-    examples=30,
-)
+@_counted_law("probability.product_rule", needs=["conjunction"])
 def product_rule(trial: Trial, given: Given) -> None:
     """P(A, B) = P(A)·P(B | A) = P(B)·P(A | B) (Whelan 1.9 and 2.1)."""
     people = _Population(given["cases"])
@@ -80,13 +75,7 @@ def product_rule(trial: Trial, given: Given) -> None:
     trial.equal("P(B and A)", trial.number("conjunction", swapped), both)
 
 
-@law(
-    "probability.sum_rule",
-    subjects=_RULES,
-    needs=["negation", "disjunction"],
-    inputs=_populations,
-    examples=30,
-)
+@_counted_law("probability.sum_rule", needs=["negation", "disjunction"])
 def sum_rule(trial: Trial, given: Given) -> None:
     """P(A) + P(not A) = 1, and P(A or B) counts each case once (Whelan 1.8, 1.11 and 1.12)."""
     for cases in (given["cases"], [0, *given["cases"][1:]]):
@@ -97,20 +86,14 @@ def sum_rule(trial: Trial, given: Given) -> None:
         trial.equal("P(A or B)", trial.number("disjunction", known), either)
 
 
-@law("probability.inverse", subjects=_RULES, needs=["inverse"], inputs=_populations, examples=30)
+@_counted_law("probability.inverse", needs=["inverse"])
 def inverse(trial: Trial, given: Given) -> None:
     """P(A | B) is the share of A among the cases of B (Whelan 2.2; Gill, inverse probability)."""
     people = _Population(given["cases"])
     trial.equal("P(A | B)", trial.number("inverse", people.arguments()), people.chance(_a, _b))
 
 
-@law(
-    "probability.weak_syllogism",
-    subjects=_RULES,
-    needs=["weak_syllogism"],
-    inputs=_populations,
-    examples=30,
-)
+@_counted_law("probability.weak_syllogism", needs=["weak_syllogism"])
 def weak_syllogism(trial: Trial, given: Given) -> None:
     """If A implies B, then learning B makes A more plausible (Whelan §1)."""
     both, _, b_alone, neither = given["cases"]
@@ -120,13 +103,7 @@ def weak_syllogism(trial: Trial, given: Given) -> None:
     trial.equal("P(A | B)", after, people.chance(_a, _b))
 
 
-@law(
-    "probability.modus_tollens",
-    subjects=_RULES,
-    needs=["modus_tollens"],
-    inputs=_populations,
-    examples=30,
-)
+@_counted_law("probability.modus_tollens", needs=["modus_tollens"])
 def modus_tollens(trial: Trial, given: Given) -> None:
     """Not B rules A out if A implies B, and not if A only makes B likely (Gill, modus tollens)."""
     both, a_alone, b_alone, neither = given["cases"]
@@ -136,12 +113,8 @@ def modus_tollens(trial: Trial, given: Given) -> None:
         trial.equal("P(A | not B)", answer, people.chance(_a, _not_b))
 
 
-@law(
-    "probability.diagnostic_test",
-    subjects=["diagnostic_test"],
-    needs=["positive_predictive_value"],
-    inputs=_populations,
-    examples=30,
+@_counted_law(
+    "probability.diagnostic_test", subjects=["diagnostic_test"], needs=["positive_predictive_value"]
 )
 def diagnostic_test(trial: Trial, given: Given) -> None:
     """A predictive value is the share of right results among those results (Gill, P(A | C))."""
@@ -182,13 +155,7 @@ def discrete_bayes(trial: Trial, given: Given) -> None:
         trial.equal("evidence × posterior", product, joint[best] / sum(priors))
 
 
-@law(
-    "odds.bayes_factor",
-    subjects=["model_comparison"],
-    needs=["posterior_odds"],
-    inputs=_populations,
-    examples=30,
-)
+@_counted_law("odds.bayes_factor", subjects=["model_comparison"], needs=["posterior_odds"])
 def posterior_odds(trial: Trial, given: Given) -> None:
     """Posterior odds = Bayes factor × prior odds (Whelan 4.5 and 4.8; Gill, Bayes factors)."""
     people = _Population(given["cases"])  # A is the model, and B is the data.

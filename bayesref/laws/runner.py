@@ -138,10 +138,8 @@ def run(
     if type(examples) is not int or examples < 1:
         raise InvalidError(f"examples must be a whole number, 1 or more, not {quoted(examples)}")
     for name in subjects or ():
-        if name not in law.subjects:
-            catalogue.subject(
-                name
-            )  # One that the law does not cover is fine, but a misprint is not.
+        if name not in law.subjects:  # That is fine, unless it is a misprint.
+            catalogue.subject(name)
     chosen = [name for name in law.subjects if subjects is None or name in subjects]
     with _no_files_left():
         searched = {

@@ -11,7 +11,8 @@ from bayesref import catalogue
 from bayesref.catalogue.domains import COORDINATES_PER_ARGUMENT, Domain
 from bayesref.catalogue.roles import PLAIN_SHARE, Draw
 from bayesref.catalogue.tiers import ORDINARY, Tier
-from bayesref.laws.definitions.models import MODELS
+from bayesref.laws.answers import roles_of
+from bayesref.laws.definitions.models import model_of
 from bayesref.laws.registry import Given, Inputs
 from bayesref.laws.trial import full_name
 
@@ -79,7 +80,7 @@ def with_batches(operation: str) -> Inputs:
     @st.composite
     def inputs(draw: st.DrawFn, subject: str, tier: Tier) -> Given:
         given = draw(arguments(full_name(subject, operation), tier))
-        data = MODELS[subject].statistic, MODELS[subject].size
+        data = [name for name in roles_of(subject) if name not in model_of(subject).prior.values()]
         first = {name: given.pop(name) for name in data}
         count, *ranks = draw(shares(5))
         others = [
@@ -99,7 +100,7 @@ def with_rival_priors(operation: str, count: int) -> Inputs:
     def inputs(draw: st.DrawFn, subject: str, tier: Tier) -> Given:
         given = draw(arguments(full_name(subject, operation), tier))
         others = [draw(arguments(f"{subject}.posterior", tier)) for _ in range(count)]
-        names = MODELS[subject].prior.values()
+        names = model_of(subject).prior.values()
         return given | {"rivals": [{name: other[name] for name in names} for other in others]}
 
     return inputs

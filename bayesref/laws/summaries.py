@@ -6,9 +6,10 @@ from typing import Final
 from flint import arb
 
 from bayesref.laws.answers import real
-from bayesref.laws.definitions.distributions import defined, distributions
+from bayesref.laws.definitions.distributions import defined
 from bayesref.laws.definitions.measure import INFINITY, Measure
-from bayesref.laws.registry import Given, law
+from bayesref.laws.densities import distribution_law
+from bayesref.laws.registry import Given
 from bayesref.laws.strategies import arguments_of, shares
 from bayesref.laws.trial import SLACK, Trial, shown
 from bayesref.numerics.working import extra_bits
@@ -21,13 +22,11 @@ def _mean_and_variance(measure: Measure) -> tuple[arb, arb]:
     low, high = measure.diverges(1)
     if low or high:
         return (INFINITY if high else -INFINITY), INFINITY
-    mean = measure.mean()
-    return mean, INFINITY if any(measure.diverges(2)) else measure.squared_loss(mean.mid())
+    return measure.mean(), INFINITY if any(measure.diverges(2)) else measure.variance()
 
 
-@law(
+@distribution_law(
     "summaries.moments",
-    subjects=distributions,
     needs=[_MOMENTS],
     inputs=arguments_of("mean", k=shares(1, 10).map(lambda drawn: drawn[0] / 2)),
     examples=8,
@@ -75,13 +74,7 @@ def _require_summit(trial: Trial, measure: Measure, mode: arb) -> None:
         trial.require(not is_rising, f"the density rises on moving away from {shown(mode)}")
 
 
-@law(
-    "summaries.mode",
-    subjects=distributions,
-    needs=["mode"],
-    inputs=arguments_of("mode"),
-    examples=12,
-)
+@distribution_law("summaries.mode", needs=["mode"], inputs=arguments_of("mode"), examples=12)
 def mode(trial: Trial, given: Given) -> None:
     """The density is nowhere higher than at the mode (Whelan 2.34 to 2.36)."""
     measure = defined(trial.subject, given)
@@ -132,9 +125,8 @@ def _require_least(
 _CLOSENESS: Final = shares(1, 13).map(lambda drawn: drawn[0])
 
 
-@law(
+@distribution_law(
     "summaries.squared_loss",
-    subjects=distributions,
     needs=["mean"],
     inputs=arguments_of("cdf", closeness=_CLOSENESS),
     examples=4,
@@ -145,9 +137,8 @@ def squared_loss(trial: Trial, given: Given) -> None:
     _require_least(trial, given, measure, "mean", "expected_squared_loss", 2)
 
 
-@law(
+@distribution_law(
     "summaries.absolute_loss",
-    subjects=distributions,
     needs=["median"],
     inputs=arguments_of("cdf", closeness=_CLOSENESS),
     examples=4,

@@ -1,22 +1,24 @@
 """Gill's Tobit model, against the joint density of its parameters and latent outcomes."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from typing import Final
 
 from flint import arb, arb_mat
 
 from bayesref.laws.answers import real
-from bayesref.laws.conjugacy import require_in_range, require_proportional
 from bayesref.laws.definitions import distributions as kernels
 from bayesref.laws.definitions.continuous import Continuous
 from bayesref.laws.definitions.distributions import log_normal
 from bayesref.laws.definitions.measure import INFINITY, Kernel
+from bayesref.laws.proportion import require_in_range, require_member
 from bayesref.laws.registry import Given, law
 from bayesref.laws.strategies import arguments_of
 from bayesref.laws.trial import Broken, Trial, is_row
 
 _DENSITIES: Final = "log_likelihood|log_prior|log_joint"
+_tobit_law: Final = partial(law, subjects=["tobit"])
 
 Vector = Sequence[arb]
 
@@ -52,13 +54,7 @@ def _log_response(y: arb, mean: arb, sigma2: arb) -> arb:
     return Continuous(censored).total.log() + log_normal(mean, mean, sigma2)
 
 
-@law(
-    "tobit.joint",
-    subjects=["tobit"],
-    needs=[_DENSITIES],
-    inputs=arguments_of("log_joint"),
-    examples=12,
-)
+@_tobit_law("tobit.joint", needs=[_DENSITIES], inputs=arguments_of("log_joint"), examples=12)
 def joint(trial: Trial, given: Given) -> None:
     """The joint is prior × likelihood, with the censored outcomes integrated out (Gill, Tobit)."""
     beta, sigma2 = _vector(given["beta"]), real(given["sigma2"])
@@ -85,9 +81,8 @@ def _normal_with(log: Callable[[Vector], arb], dimension: int) -> tuple[arb_mat,
     return covariance * slope, covariance
 
 
-@law(
+@_tobit_law(
     "tobit.beta_conditional",
-    subjects=["tobit"],
     needs=["beta_conditional"],
     inputs=arguments_of("beta_conditional"),
     examples=30,
@@ -111,9 +106,8 @@ def beta_conditional(trial: Trial, given: Given) -> None:
         trial.equal(what, found, covariance[i, j], scale=sds[i] * sds[j])
 
 
-@law(
+@_tobit_law(
     "tobit.sigma2_conditional",
-    subjects=["tobit"],
     needs=["sigma2_conditional"],
     inputs=arguments_of("sigma2_conditional"),
     examples=30,
@@ -127,15 +121,13 @@ def sigma2_conditional(trial: Trial, given: Given) -> None:
         return prior.log(sigma2) + rest
 
     found = trial.fields(["shape", "scale"], "sigma2_conditional", given)
-    require_in_range(trial, found)
+    require_in_range(trial, "inverse_gamma", found)
     points = [(found["scale"] / found["shape"] * k).mid() for k in (1, 0.25, 8)]
-    claimed = kernels.inverse_gamma(**found).log
-    require_proportional(trial, "the density of σ²", claimed, log_joint, points)
+    require_member(trial, "inverse_gamma", found, log_joint, points)
 
 
-@law(
+@_tobit_law(
     "tobit.latent_conditional",
-    subjects=["tobit"],
     needs=["latent_conditional"],
     inputs=arguments_of("latent_conditional"),
     examples=30,
@@ -146,11 +138,10 @@ def latent_conditional(trial: Trial, given: Given) -> None:
     found = trial.fields(["mean", "sd", "lower", "upper"], "latent_conditional", given)
     trial.equal("the lower bound", found["lower"], -INFINITY)
     trial.equal("the upper bound", found["upper"], 0)
-    require_in_range(trial, {name: found[name] for name in ("mean", "sd")})
+    require_in_range(trial, "normal", parent := {name: found[name] for name in ("mean", "sd")})
 
     def log_joint(z: arb) -> arb:
         return _log_latents({"z": [z], "X": [given["row"]]}, beta, sigma2)
 
     points = [(-k * sigma2.sqrt()).mid() for k in (0, 1, 3)]
-    claimed = kernels.normal(found["mean"], found["sd"]).log
-    require_proportional(trial, "the density of z", claimed, log_joint, points)
+    require_member(trial, "normal", parent, log_joint, points)

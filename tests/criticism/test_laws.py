@@ -56,7 +56,7 @@ FAULTS = [
     ("criticism.criteria", "poisson_model.dic", single_penalty),
     ("criticism.predictive_tails", "binomial_model.predictive_tails", strict_upper_tail),
     ("criticism.bayes_estimates", "poisson_model.linear_loss_estimate", swapped_costs),
-    ("criticism.own_formulas", "normal_inverse_gamma_model.log_evidence", biased_variance),
+    ("evidence.quadrature", "normal_inverse_gamma_model.log_evidence", biased_variance),
     ("groups.hierarchy", "poisson_groups.hyperposterior", equal_weights),
     ("groups.empirical_bayes", "poisson_groups.empirical_prior", always_pooled),
     ("groups.empirical_bayes", "binomial_groups.empirical_prior", stopped_early),
@@ -67,11 +67,6 @@ def test_model_files_are_held_to_the_closed_forms(monkeypatch):
     assert laws.run("criticism.model_files", seed=1, examples=1).verdict == "pass"
     monkeypatch.setattr(fits.ModelFit, "_at_means", lambda fit: fit.posterior.mean_log_likelihood())
     assert laws.run("criticism.model_files", seed=1, examples=3).verdict == "fail"
-
-
-@pytest.mark.parametrize("name", sorted({name for name, _, _ in FAULTS}))
-def test_it_holds_on_the_reference(name):
-    assert laws.run(name, seed=1, examples=1).verdict == "pass"
 
 
 @pytest.mark.parametrize(

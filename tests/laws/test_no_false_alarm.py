@@ -7,6 +7,7 @@ from bayesref.laws import runner
 from tests.laws import implementations
 
 LAWS = [law.name for law in laws.all_laws()]
+NORMAL = {"subject": "normal_model", "prior_mean": 0, "prior_sd": 2, "sample_mean": 8.5, "n": 3}
 QUICK = [name for name in LAWS if name not in ("comparison.difference", "comparison.lift")]
 
 
@@ -113,6 +114,8 @@ def test_what_doubles_cannot_hold_is_undecided_and_not_a_pass(name, stored):
         ("summaries.moments", {"subject": "student_t", "df": 1, "loc": 0, "scale": 1, "k": 1}),
         ("summaries.moments", {"subject": "negative_binomial", "r": 0.5, "p": 1e-6, "k": 1}),
         ("summaries.mode", {"subject": "beta", "a": 1, "b": 1}),
+        ("criticism.criteria", NORMAL | {"prior_sd": 1e-86, "sample_mean": 1e88, "sd": 5e87}),
+        ("criticism.sensitivity", NORMAL | {"sd": 1e-12, "rivals": [[0, 1]], "null_value": 8.5}),
         ("hdr.mass", {"subject": "gamma", "shape": 1 + 2**-52, "scale": 1, "mass": 0.9}),
         ("hdr.mass", {"subject": "beta", "a": 0.5, "b": 0.5, "mass": 1e-6}),
         ("hdr.level", {"subject": "beta", "a": 3, "b": 1 + 1e-9, "mass": 0.5}),
@@ -133,3 +136,10 @@ def test_what_doubles_cannot_hold_is_undecided_and_not_a_pass(name, stored):
 def test_hard_cases_are_settled(name, stored):
     outcome = laws.replay(name, stored)
     assert outcome.verdict == "pass", outcome.message
+
+
+def test_a_predictive_whose_parameters_lose_their_digits_raises_no_alarm():
+    """Its p is within 10⁻⁴¹ of one."""
+    data = {"count": 1, "exposure": 3e41, "future_exposure": 1, "x": 0}
+    stored = {"subject": "poisson_model", "shape": 1e14, "scale": 2e99, **data}
+    assert laws.replay("predictive.normalised", stored).verdict == "inconclusive"

@@ -6,7 +6,7 @@ from typing import Final
 from flint import arb
 
 from bayesref.laws.definitions.measure import INFINITY, Function, Kernel, Measure
-from bayesref.numerics.working import within
+from bayesref.numerics.working import extra_bits, within
 
 _FAR: Final = arb(2) ** 150
 """In spreads. Beyond this a tail that falls like a power is that power, to 45 digits."""
@@ -15,6 +15,15 @@ _HEAVY: Final = 0.25
 _NEGLIGIBLE: Final = -1000
 """The log of a tail that is only bounded."""
 _PROBES: Final = (-8, -4, -2, -1, -0.5, 0, 0.5, 1, 2, 4, 8)
+_SHARP: Final = 1e-32
+"""In widths. A summit is placed this well."""
+
+
+def _past_peak(height: Function, start: arb, step: arb) -> arb:
+    """A point beyond which `height` rises no more, or so far out that the chart is at its end."""
+    while abs(step) < 500 and height((start + 2 * step).mid()) > height((start + step).mid()):
+        step *= 2
+    return (start + 2 * step).mid()
 
 
 class Continuous(Measure):
@@ -40,6 +49,23 @@ class Continuous(Measure):
     @property
     def spread(self) -> arb:
         return ((self.probe(1) - self.probe(-1)) / 2).mid().abs_upper()
+
+    def summit(self, f: Function) -> arb:
+        """Where a function with one peak is greatest; very near an end if it rises towards that."""
+        chart, peak = self._line.chart, self._line.peaks[0]
+
+        def height(t: arb) -> arb:
+            return f(chart.at(t)[0]).mid()
+
+        with extra_bits(64):
+            is_gentle = abs(f(self.probe(-1)) - f(self.probe(1))).mid() < _SHARP
+        # Across a bulk that is tiny beside the distance to the summit, f hardly moves.
+        with extra_bits(2400 if is_gentle else 256):
+            low, high = (_past_peak(height, peak.place, side * peak.width) for side in (-1, 1))
+            while high - low > peak.width.min(arb(1)) * _SHARP:
+                left, right = (((low + high) / 2 + k * (high - low) / 16).mid() for k in (-1, 1))
+                low, high = (left, high) if height(left) < height(right) else (low, right)
+            return chart.at(low)[0]
 
     def _tails_at(self, x: arb) -> tuple[arb, arb]:
         if not self.holds(x):

@@ -1,4 +1,4 @@
-"""Each distribution's kernel, as the texts define it. Parameters may be balls.
+"""Each distribution's kernel, as the texts define it.
 
 A distribution that has none here is checked from its own density formula, which tests all but
 the meaning of its parameters.
@@ -10,11 +10,11 @@ from typing import Any, Final
 from flint import arb
 
 from bayesref import catalogue
-from bayesref.laws.answers import real
+from bayesref.laws.answers import exactly, real
 from bayesref.laws.definitions.continuous import Continuous
 from bayesref.laws.definitions.discrete import summed
 from bayesref.laws.definitions.measure import INFINITY, Kernel, Measure
-from bayesref.laws.implementation import ask_reference
+from bayesref.numerics.certify import certify
 
 _ZERO: Final = arb(0)
 
@@ -124,8 +124,8 @@ _DEFINED: Final[tuple[Callable[..., Kernel], ...]] = (
 KERNELS: Final = {definition.__name__: definition for definition in _DEFINED}
 
 
-def _own_density(subject: str, arguments: dict[str, Any]) -> Kernel:
-    formulas = catalogue.subject(subject).build(arguments)
+def own_kernel(formulas: Any, *, hinted: bool = True) -> Kernel:
+    """That of one of the reference's distributions, from its density formula alone."""
 
     def log(x: arb) -> arb:
         return real(formulas.density(x).log())
@@ -134,7 +134,7 @@ def _own_density(subject: str, arguments: dict[str, Any]) -> Kernel:
         return (log(arb(k + 1)) - log(arb(k))).exp()
 
     first, last = map(real, formulas.support())
-    hint = real(ask_reference(f"{subject}.median", arguments))
+    hint = real(certify(formulas.median, 64)) if hinted else None
     return Kernel(log, first, last, hint, step if formulas.discrete else None)
 
 
@@ -154,13 +154,25 @@ def parameters(subject: str, given: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def built(subject: str, given: Mapping[str, Any]) -> Any:
+    """The reference's own object, from the arguments among `given`."""
+    values = parameters(subject, given).items()
+    return catalogue.subject(subject).build(
+        {name: exactly(x) if isinstance(x, arb) else x for name, x in values}
+    )
+
+
 def measure_of(kernel: Kernel) -> Measure:
     return Continuous(kernel) if kernel.step is None else summed(kernel)
 
 
-def defined(subject: str, given: Mapping[str, Any]) -> Measure:
-    """A distribution, from the parameters that are among `given`."""
+def kernel_of(subject: str, given: Mapping[str, Any]) -> Kernel:
+    """A distribution's kernel, from the parameters among `given`. A ball goes as its midpoint."""
     arguments = parameters(subject, given)
-    if subject not in KERNELS:
-        return measure_of(_own_density(subject, arguments))
-    return measure_of(KERNELS[subject](**{n: real(v).mid() for n, v in arguments.items()}))
+    if subject in KERNELS:
+        return KERNELS[subject](**{name: real(x).mid() for name, x in arguments.items()})
+    return own_kernel(built(subject, given))
+
+
+def defined(subject: str, given: Mapping[str, Any]) -> Measure:
+    return measure_of(kernel_of(subject, given))

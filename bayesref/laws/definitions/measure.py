@@ -108,6 +108,12 @@ class Measure(ABC):
     def mean(self) -> arb:
         return self.expectation(lambda x: x, 1)
 
+    def variance(self) -> arb:
+        """About an exact point, less that point's bias, since the mean's error may rival the sd."""
+        near = self.mean().mid()
+        bias = self.expectation(lambda x: x - near, 1)
+        return self.squared_loss(near) - bias * bias
+
     def squared_loss(self, estimate: arb) -> arb:
         return self.expectation(lambda x: (x - estimate) * (x - estimate), 2)
 

@@ -1,67 +1,22 @@
-"""The one-parameter conjugate models, as a prior kernel and a likelihood, and nothing more."""
+"""Each conjugate model's prior kernel and likelihood, as the texts define them."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Final
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, Final
 
-from flint import arb, fmpq
+from flint import arb
 
-from bayesref.laws.answers import rational, real
+from bayesref import catalogue
+from bayesref.laws.answers import real
+from bayesref.laws.definitions import distributions as kernels
 from bayesref.laws.definitions.continuous import Continuous
-from bayesref.laws.definitions.distributions import KERNELS
-from bayesref.laws.definitions.measure import Function, Kernel
+from bayesref.laws.definitions.measure import INFINITY, Function, Kernel
+from bayesref.laws.definitions.model import Fit, Model, Values
+from bayesref.laws.definitions.own_model import OwnModel
 
-Values = Mapping[str, Any]
 
-
-class Model(ABC):
-    family: ClassVar[str]
-    """The distribution of the prior and the posterior."""
-    prior: ClassVar[dict[str, str]]
-    """The model's name for each of the family's parameters."""
-    statistic: ClassVar[str]
-    size: ClassVar[str]
-    """The argument that says how much was observed."""
-    predictive: ClassVar[str]
-    improper: ClassVar[Sequence[Values]]
-    """Its improper priors, each as the parameters that it sends to their limits."""
-
-    @abstractmethod
-    def log_likelihood(self, data: Values) -> Function:
-        """The log of the probability or density of the statistic, as a function of θ."""
-
-    @abstractmethod
-    def estimate(self, data: Values) -> fmpq:
-        """The statistic per unit of size, as a value of θ."""
-
-    def pooled(self, batches: Sequence[Values]) -> dict[str, Any]:
-        """The statistic and size of all the batches together."""
-        return {
-            name: sum((rational(batch[name]) for batch in batches), fmpq())
-            for name in (self.statistic, self.size)
-        }
-
-    def as_prior(self, posterior: Values) -> dict[str, Any]:
-        return {ours: posterior[theirs] for theirs, ours in self.prior.items()}
-
-    def prior_kernel(self, given: Values) -> Kernel:
-        return KERNELS[self.family](**{k: real(given[v]).mid() for k, v in self.prior.items()})
-
-    def joint_kernel(self, given: Values, *more_data: Values) -> Kernel:
-        """The prior's kernel times the likelihood, and times that of any further data."""
-        kernel = self.prior_kernel(given)
-        if kernel.hint is None or not kernel.hint.is_finite():
-            kernel = kernel._replace(hint=None)
-        for data in (given, *more_data):
-            kernel = kernel.times(self.log_likelihood({**given, **data}))
-        return kernel
-
-    def posterior(self, given: Values) -> Continuous:
-        return Continuous(self.joint_kernel(given))
-
-    def evidence(self, given: Values) -> arb:
-        """Whelan 4.7."""
-        return self.posterior(given).total / Continuous(self.prior_kernel(given)).total
+def _read(given: Values, *names: str) -> list[arb]:
+    return [real(given[name]).mid() for name in names]
 
 
 def _log_power(base: arb, exponent: arb) -> arb:
@@ -71,58 +26,132 @@ def _log_power(base: arb, exponent: arb) -> arb:
     return arb.neg_inf() if base.is_zero() else exponent * base.log()
 
 
-class BinomialModel(Model):
-    family, prior = "beta", {"a": "a", "b": "b"}
-    statistic, size, predictive = "successes", "trials", "beta_binomial"
-    improper = ({"a": 0, "b": 0}, {"a": 0}, {"b": 0})
+class Binomial(Model):
+    """Gill, the beta-binomial example."""
 
-    def log_likelihood(self, data: Values) -> Function:
-        """Gill, the beta-binomial example."""
-        y, n = real(data["successes"]), real(data["trials"])
+    prior, statistic, size = {"a": "a", "b": "b"}, "successes", "trials"
+    predictive = "beta_binomial"
+
+    def prior_kernel(self, given: Values) -> Kernel:
+        return kernels.beta(*_read(given, "a", "b"))
+
+    def log_likelihood(self, given: Values) -> Function:
+        y, n = _read(given, "successes", "trials")
         ways = (n + 1).lgamma() - (y + 1).lgamma() - (n - y + 1).lgamma()
         return lambda theta: ways + _log_power(theta, y) + _log_power(1 - theta, n - y)
 
-    def estimate(self, data: Values) -> fmpq:
-        return rational(data["successes"]) / (rational(data["trials"]) or 1)
 
+class Poisson(Model):
+    """Whelan 2.24 and 2.25."""
 
-class PoissonModel(Model):
-    family, prior = "gamma", {"shape": "shape", "scale": "scale"}
-    statistic, size, predictive = "count", "exposure", "negative_binomial"
-    improper = ({"shape": 1, "scale": "inf"}, {"shape": 0, "scale": "inf"}, {"shape": 0})
+    prior, statistic, size = {"shape": "shape", "scale": "scale"}, "count", "exposure"
+    predictive = "negative_binomial"
 
-    def log_likelihood(self, data: Values) -> Function:
-        """Whelan 2.24."""
-        y, time = real(data["count"]), real(data["exposure"])
+    def prior_kernel(self, given: Values) -> Kernel:
+        return kernels.gamma(*_read(given, "shape", "scale"))
+
+    def log_likelihood(self, given: Values) -> Function:
+        y, time = _read(given, "count", "exposure")
         orders = (y + 1).lgamma()
         return lambda theta: _log_power(expected := theta * time, y) - expected - orders
 
-    def estimate(self, data: Values) -> fmpq:
-        return rational(data["count"]) / (rational(data["exposure"]) or 1)
 
+class Normal(Model):
+    """Whelan 2.12 and 2.13, with σ²/n for σ² as in §4.1."""
 
-class NormalModel(Model):
-    family, prior = "normal", {"mean": "prior_mean", "sd": "prior_sd"}
-    statistic, size, predictive = "sample_mean", "n", "normal"
-    improper = ({"prior_sd": "inf"},)
+    prior, statistic, size = {"mean": "prior_mean", "sd": "prior_sd"}, "sample_mean", "n"
+    predictive = "normal"
 
-    def log_likelihood(self, data: Values) -> Function:
-        """Whelan 2.12, with σ²/n for σ² as in §4.1."""
-        mean, variance = real(data["sample_mean"]), real(data["sd"]) ** 2 / real(data["n"])
-        height, curvature = -(2 * arb.pi() * variance).log() / 2, -1 / (2 * variance)
+    def prior_kernel(self, given: Values) -> Kernel:
+        return kernels.normal(*_read(given, "prior_mean", "prior_sd"))
+
+    def log_likelihood(self, given: Values) -> Function:
+        mean, n, sd = _read(given, "sample_mean", "n", "sd")
+        height, curvature = -(2 * arb.pi() * sd * sd / n).log() / 2, -n / (2 * sd * sd)
         return lambda theta: height + (gap := theta - mean) * gap * curvature
 
-    def estimate(self, data: Values) -> fmpq:
-        return rational(data["sample_mean"])
 
-    def pooled(self, batches: Sequence[Values]) -> dict[str, Any]:
-        n = sum(batch["n"] for batch in batches)
-        total = sum((rational(batch["sample_mean"]) * batch["n"] for batch in batches), fmpq())
-        return {"sample_mean": total / n, "n": n}
+class NormalInverseGamma(Model):
+    """Whelan 2.12 for each observation and for θ, and Gill's inverse-gamma prior for σ²."""
+
+    prior, size = {"mean": "prior_mean", "n": "prior_n", "shape": "shape", "scale": "scale"}, "n"
+    statistic, predictive, marginal, parameters = "sample_mean", "student_t", "student_t", 2
+
+    def _squares(self, batch: Values) -> Function:
+        """Σ weight·(y − θ)², where an observation's variance is σ²/weight."""
+        mean, n, variance = _read(batch, "sample_mean", "n", "sample_variance")
+        within, weight = (n - 1) * variance, n * batch.get("weight", 1)
+        return lambda theta: within + (gap := theta - mean) * gap * weight
+
+    def _in_variance(self, given: Values, batches: Sequence[Values]) -> tuple[arb, Function]:
+        """At each θ, prior × likelihood goes as σ² to the power −shape − 1, times e^(−scale/σ²)."""
+        mean, weight, shape, scale = _read(given, *self.prior.values())
+        squares = [self._squares(batch) for batch in batches]
+
+        def scale_at(theta: arb) -> arb:
+            from_prior = (gap := theta - mean) * gap * weight
+            return scale + sum((each(theta) for each in squares), from_prior) / 2
+
+        return shape + (1 + sum(real(batch["n"]) for batch in batches)) / 2, scale_at
+
+    def kernel(self, given: Values, *batches: Values) -> Kernel:
+        """The integral over σ² is the one that defines the gamma function."""
+        shape, scale_at = self._in_variance(given, batches)
+        height = shape.lgamma()
+        for batch in batches:
+            height += real(batch["n"]) * (batch.get("weight", 1) / (2 * arb.pi())).log() / 2
+        hint = real(batches[0]["sample_mean"] if batches else given["prior_mean"])
+        return Kernel(lambda theta: height - shape * scale_at(theta).log(), hint=hint)
+
+    def prior_kernel(self, given: Values) -> Kernel:
+        return self.kernel(given)
+
+    def log_likelihood(self, given: Values) -> Function:
+        joint, prior = self.kernel(given, given).log, self.kernel(given).log
+        return lambda theta: joint(theta) - prior(theta)
+
+    def future(self, statistic: arb, size: Any) -> Values:
+        return {"sample_mean": statistic, "n": 1, "sample_variance": 0, "weight": size}
+
+    def _fit(self, given: Values, theta: arb, variance: arb) -> arb:
+        spread = real(given["n"]) * (2 * arb.pi() * variance).log()
+        return -(spread + self._squares(given)(theta) / variance) / 2
+
+    def best_fit(self, given: Values) -> Fit:
+        mean, n = _read(given, "sample_mean", "n")
+        variance = self._squares(given)(mean) / n
+        return Fit(mean, self._fit(given, mean, variance) if variance > 0 else INFINITY)
+
+    def posterior_fits(self, given: Values) -> tuple[arb, arb] | None:
+        """Given θ, σ² is `scale_at(θ)` times a variable `unit` that does not depend on θ."""
+        theta, (shape, scale_at) = self.posterior(given), self._in_variance(given, [given])
+        if any(theta.diverges(2)):
+            return None
+        unit, n = Continuous(kernels.inverse_gamma(shape, arb(1))), real(given["n"])
+        at_means = self._fit(given, theta.mean(), theta.expectation(scale_at, 2) * unit.mean())
+        harmonic = 1 / unit.expectation(lambda u: 1 / u, 0)
+        average = theta.expectation(lambda x: self._fit(given, x, scale_at(x) * harmonic), 0)
+        return at_means, at_means - average + n * (
+            unit.expectation(arb.log, 0) - harmonic.log()
+        ) / 2
 
 
 MODELS: Final[dict[str, Model]] = {
-    "binomial_model": BinomialModel(),
-    "poisson_model": PoissonModel(),
-    "normal_model": NormalModel(),
+    "binomial_model": Binomial(),
+    "poisson_model": Poisson(),
+    "normal_model": Normal(),
+    "normal_inverse_gamma_model": NormalInverseGamma(),
 }
+
+_own_model: Final = cache(OwnModel)
+
+
+def model_of(subject: str) -> Model:
+    return MODELS.get(subject) or _own_model(catalogue.subject(subject))
+
+
+def conjugate_models(suits: Callable[[Model], object] = bool) -> list[str]:
+    """Every subject in the catalogue that has a prior and a likelihood, and suits a law."""
+    subjects = map(catalogue.subject, catalogue.SUBJECTS)
+    names = (s.name for s in subjects if hasattr(s.formulas, "sampling_density"))
+    return [name for name in names if suits(model_of(name))]

@@ -9,10 +9,9 @@ from typing import Any
 
 from flint import arb, fmpq
 
-from bayesref import catalogue
 from bayesref.laws.answers import exactly, real
 from bayesref.laws.definitions.continuous import Continuous
-from bayesref.laws.definitions.distributions import KERNELS
+from bayesref.laws.definitions.distributions import built, kernel_of
 from bayesref.laws.definitions.measure import DIGITS, Kernel
 from bayesref.numerics.certify import certify
 from bayesref.numerics.working import extra_bits
@@ -20,8 +19,8 @@ from bayesref.numerics.working import extra_bits
 
 class Arm(Continuous):
     def __init__(self, family: str, arguments: Mapping[str, Any]) -> None:
-        super().__init__(KERNELS[family](**{n: real(v).mid() for n, v in arguments.items()}))
-        self._formulas = catalogue.subject(family).build(arguments)
+        super().__init__(kernel_of(family, arguments))
+        self._formulas = built(family, arguments)
 
     def log_tail(self, x: fmpq, *, upper: bool) -> arb:
         tail = real(certify(lambda: self._formulas.tails(x)[upper], 4 * DIGITS))
