@@ -2,6 +2,7 @@
 
 python benchmarks/check_speed.py hypothesis   graded cases a second, beside a plain Hypothesis test
 python benchmarks/check_speed.py scipy        the default check of SciPy, and its reported faults
+python benchmarks/check_speed.py others       the default checks of R and jStat (on NODE_PATH)
 python benchmarks/check_speed.py search       those faults again, with the known cases switched off
 python benchmarks/check_speed.py jobs         two jobs beside one; needs two idle cores
 python benchmarks/check_speed.py memory       the peak of a million cases, over all the processes
@@ -122,11 +123,16 @@ def beside_hypothesis():
     print(f"geometric mean of the ratios: {math.prod(ratios) ** (1 / len(ratios)):.1f}")
 
 
-def default_scipy():
-    report, wall, cpu, peak = command("scipy")
+def default_check(target):
+    report, wall, cpu, peak = command(target)
     cases = sum(quantity["cases"] for quantity in report["quantities"].values())
-    print(f"{len(report['quantities'])} quantities, {cases:,} cases")
+    print(f"{target}: {len(report['quantities'])} quantities, {cases:,} cases")
     print(f"{wall:.0f} s of wall time, {cpu:.0f} s of CPU, {peak / 2**20:.0f} MB")
+    return report
+
+
+def default_scipy():
+    report = default_check("scipy")
     for name, tier, is_it in LIVE:
         if tier == "wide":
             found = any(map(is_it, report["quantities"][name]["failures"]))
@@ -165,6 +171,7 @@ if __name__ == "__main__":
     parts = {
         "hypothesis": beside_hypothesis,
         "scipy": default_scipy,
+        "others": lambda: [default_check(target) for target in ("r", "jstat")],
         "search": search,
         "jobs": jobs,
         "memory": memory,

@@ -203,3 +203,15 @@ def test_a_simulated_interval_of_a_difference_is_judged_by_its_tails():
     assert outcomes(case, *answers) == ["pass", *["fail"] * 4]
     loose = case_of("beta_comparison.difference_eti", Accuracy(1e-9, 0.01, 10**6), **args)
     assert outcomes(loose, [-0.5, 0.5138], [-0.5, 0.5142]) == ["pass", "fail"]
+
+
+def test_a_simulated_moment_of_heavy_tails_is_neither_a_false_alarm_nor_a_pass():
+    def simulated(name, **args):
+        return case_of(name, Accuracy(monte_carlo=20_000), **args)
+
+    barely = simulated("inverse_gamma.mean", shape=1 + 2**-48, scale=1)
+    assert outcome(barely, 10.2) != "fail" and outcome(barely, math.nan) == "fail"
+    heavy = simulated("inverse_gamma.mean", shape=1.5, scale=1)
+    assert outcomes(heavy, 2.0, 1.9, 500.0) == ["pass", "ill_conditioned", "ill_conditioned"]
+    assert outcome(simulated("inverse_gamma.mean", shape=0.5, scale=1), 7.0) == "ill_conditioned"
+    assert outcomes(simulated("normal.mean", mean=0, sd=1), 0.03, 0.06) == ["pass", "fail"]

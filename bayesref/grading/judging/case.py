@@ -222,7 +222,10 @@ class Case:
         if self._is_slowly_simulated:
             return self._judge_by_tails(answers, passed)
         if self.simulated and not (outside := self._outside(answers, self._spans(self.simulated))):
-            return passed
+            is_vacuous = simulation.is_out_of_reach(
+                self.quantity, self.args, self.truth, self.simulated[0]
+            )
+            return passed._replace(outcome="ill_conditioned") if is_vacuous else passed
         symptom = _symptom([answers[place] for place in outside])
         failed = Judgement("fail", error, got, symptom)
         if note := convention(self.quantity, self.args, {i: answers[i] for i in outside}):

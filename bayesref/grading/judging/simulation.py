@@ -29,6 +29,7 @@ _INTERVALS: Final = ("eti", "difference_eti", "lift_eti")
 _QUANTILES: Final = ("quantile", "isf", "median")
 _AVERAGES: Final = ("mean", "variance", "sd", "expected_squared_loss", "expected_absolute_loss")
 _GRID_STEP: Final = 0.5
+_USELESS_WIDTH: Final = 10.0
 
 
 def can_be_simulated(quantity: Quantity) -> bool:
@@ -87,41 +88,64 @@ def interval_strain(quantity: Quantity, args: Arguments, ends: list[float], draw
     return worst / (share_error(tail, draws) + 1 / draws)
 
 
-def _average_error(distribution: Any, term: Callable[[float], float], draws: int) -> float:
-    """The error of the average of `term`, from its spread over an even grid in the log-odds."""
+def _average_span(
+    distribution: Any, term: Callable[[float], float], truth: float, draws: int
+) -> Span:
+    """Where the average of `term` may fall, from its spread over an even grid in the log-odds."""
     steps = math.ceil((_LOG_ODDS + math.log(draws)) / _GRID_STEP)
     odds = [math.exp(i * _GRID_STEP) for i in range(-steps, steps + 1)]
     terms = [term(_at(distribution, r / (1 + r), 1 / (1 + r))) for r in odds]
     weights = [_GRID_STEP * r / (1 + r) ** 2 for r in odds]
-    terms = [value - terms[steps] for value in terms]
+    middle = terms[steps]
+    terms = [value - middle for value in terms]
     mean = sum(w * value for w, value in zip(weights, terms, strict=True))
     variance = sum(w * (v - mean) * (v - mean) for w, v in zip(weights, terms, strict=True))
     # A grid can miss a discrete distribution's variance by up to a step's worth.
     spare = math.exp(_GRID_STEP / 2) if is_discrete(distribution) else 1.0
     error = _bernstein(spare * variance, max(map(abs, terms)) / 3, draws)
-    return math.inf if math.isnan(error) else error
+    if not math.isfinite(error):
+        return Span(-math.inf, math.inf)
+    # A moment that only just exists lies in a tail beyond the grid, where no draw falls.
+    centres = hull([truth] if abs(middle + mean - truth) <= error else [truth, middle + mean])
+    return Span(centres.low - error, centres.high + error)
+
+
+def _drawn_from(quantity: Quantity, args: Arguments) -> Any:
+    subject = subject_of(quantity, args)
+    return subject.posterior_distribution() if quantity.operation == "posterior_mean" else subject
 
 
 def _average(quantity: Quantity, args: Arguments, truth: float, draws: int) -> Span:
-    operation, distribution = quantity.operation, subject_of(quantity, args)
-    if operation == "posterior_mean":
-        distribution = distribution.posterior_distribution()
+    operation, distribution = quantity.operation, _drawn_from(quantity, args)
     if math.isinf(truth):
         return Span(-math.inf, math.inf)
     if operation in ("variance", "sd"):
         mean = as_doubles(certify(distribution.mean, 54))
         variance = truth * truth if operation == "sd" else truth
-        error = _average_error(distribution, lambda x: (x - mean) * (x - mean), draws)
-        error += 2 * _LOG_ODDS * variance / draws  # The mean is estimated too.
-        ends = max(variance - error, 0), variance + error
+        low, high = _average_span(distribution, lambda x: (x - mean) * (x - mean), variance, draws)
+        error = 2 * _LOG_ODDS * variance / draws  # The mean is estimated too.
+        ends = max(low - error, 0), high + error
         return Span(*map(math.sqrt, ends)) if operation == "sd" else Span(*ends)
     centre = float(exact(args.get("estimate", 0)))
     term: Callable[[float], float] = {
         "expected_squared_loss": lambda x: (x - centre) * (x - centre),
         "expected_absolute_loss": lambda x: abs(x - centre),
     }.get(operation, float)
-    error = _average_error(distribution, term, draws)
-    return Span(truth - error, truth + error)
+    return _average_span(distribution, term, truth, draws)
+
+
+def is_out_of_reach(quantity: Quantity, args: Arguments, truth: Any, span: Span) -> bool:
+    """Whether the tails are so heavy that an average of the draws may be anything."""
+    if quantity.operation not in (*_AVERAGES, "posterior_mean"):
+        return False
+    width = span.high - span.low
+    if math.isinf(width) or width <= _USELESS_WIDTH * abs(truth):
+        return math.isinf(width)
+    if not quantity.operation.endswith("mean"):
+        return True
+    # A mean near zero is measured against the distribution's spread.
+    lower, upper = (_at(_drawn_from(quantity, args), q, 1 - q) for q in (0.25, 0.75))
+    return width > _USELESS_WIDTH * (upper - lower)
 
 
 def _expected_loss(quantity: Quantity, args: Arguments, loss: float, draws: int) -> Span:
