@@ -75,8 +75,8 @@ def _average(first, second, stretch, shift, f, digits):
 def _chance_below(first, second, stretch, shift):
     """P(θ₂ < θ₁·stretch + shift)."""
     digits = working().digits + 14
-    inside = _average(first, second, stretch, shift, lambda _, *y: second.below(*y), digits)
-    return inside + first.tails((first.last - shift) / stretch)[1]
+    certain = first.tails((first.last - shift) / stretch)[1]
+    return certain + _average(first, second, stretch, shift, lambda _, *y: second.below(*y), digits)
 
 
 def _gap_quantile(first, second, q, start, *, lift):
