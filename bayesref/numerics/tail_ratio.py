@@ -70,7 +70,7 @@ def tail_ratio(tail: Tail, bits: int) -> tuple[Enclosure, bool, int]:
     if cheapest > _CHEAP * nats:
         if _taylor_step_pays(tail, nats):
             if cheapest > 2.4 * nats * _STEP_COST:
-                return _taylor_step(tail, bits + lost), False, lost
+                return _taylor_step(tail, bits), False, 0
         elif depth := _fraction_depth(tail, nats + lost, cheapest / _STEP_COST):
             return _fraction(tail, bits + lost, depth), False, lost
     if series_cost <= opposite_cost:

@@ -80,6 +80,7 @@ def test_exact_work_is_limited_by_the_size_of_its_result():
 
 
 def test_plain_factors_and_powers_of_gamma_functions():
+    assert (exp(Q(3)) / exp(Q(3))).exact() == 1
     assert (power(2, 3) * 5 / 7).exact() == Q(40, 7)
     assert (power(0, Q(1, 2)) * 5).exact() == 0
     assert Product(gammas=((5, 3),)).value().contains(24**3)

@@ -135,6 +135,13 @@ def test_the_first_term_holds_a_remote_tail(shapes, r):
             bell._remote_tails(arb(1), large=False)
 
 
+def test_an_exact_tail_sums_over_the_lesser_whole_shape():
+    huge, odds = fmpq(4000), fmpq(1)
+    with session(128):
+        assert IncompleteBeta(fmpq(1), huge).exact_lower(odds) == 1 - fmpq(1, 2) ** 4000
+        assert IncompleteBeta(fmpq(2), fmpq(1, 2)).exact_lower(fmpq(3)) == fmpq(5, 16)
+
+
 def test_shapes_past_the_limit_are_undecided():
     with session(128), pytest.raises(UndecidedError, match="1e140"):
         IncompleteGamma(fmpq(10) ** 200).tails(fmpq(10) ** 200 + fmpq(10) ** 101)

@@ -90,6 +90,12 @@ def order_sums(size):
             yield 0 if total is None else total
 
 
+def first_terms():
+    bell = IncompleteBeta(fmpq(5, 2), fmpq(3, 2))
+    with session(60):
+        return [bell._remote_tails(arb(r), large=r > 1) for r in (1 / 64, 64)]
+
+
 def estimates():
     names = ["exp", "expm1", "log", "log1p", "sqrt", "lgamma", "digamma", "erf", "erfc"]
     with session(60, "mpmath"):
@@ -177,6 +183,9 @@ beta.pdf a=7/3 b=5/7 x=0.4 bits=2000
 beta.cdf a=1e100 b=3 x=0.5
 beta.cdf a=3 b=1e200 x=0.5
 beta.cdf a=1e400 b=1e400 x=0.25
+beta.cdf a=1e-3 b=1e-9 x=0.9999
+beta.cdf a=0.01 b=1e-40 x=0.9
+beta.cdf a=1e20 b=2.5 x=0.999999999999999999 bits=60
 beta.hdr a=2 b=5 mass=1e-300
 beta.hdr a=1.000001 b=5 mass=0.5
 beta.hdr a=2 b=5 mass=1e-37
@@ -204,6 +213,9 @@ beta_binomial.sf n=1e6 a=2.5 b=7 x=900000 bits=30
 truncated_normal.quantile mean=3 sd=2 lower=0 upper=inf q=1e-25
 truncated_normal.median mean=0 sd=1 lower=-10 upper=inf
 binomial_model.effective_parameters a=1 b=1 successes=1e9 trials=1e12
+beta_comparison.prob_greater a1=3.5 b1=900 a2=3 b2=900
+beta_comparison.prob_greater a1=300 b1=300 a2=290 b2=300
+beta_comparison.prob_greater a1=1e6 b1=10 a2=4e4 b2=1e5
 beta_comparison.difference_eti a1=120 b1=880 a2=140 b2=860 mass=0.95 bits=20
 beta_comparison.difference_eti a1=1 b1=300 a2=200 b2=1 mass=0.999 bits=20
 beta_comparison.difference_eti a1=1 b1=30 a2=20 b2=0.1 mass=0.9 bits=20
@@ -242,6 +254,7 @@ WORKLOADS = {
     "Taylor steps of small shapes": partial(tail_ratios, kernel._taylor_step, 300, 100, 900, 3, 20),
     "Taylor steps far out": partial(tail_ratios, kernel._taylor_step, 8, 1e4, 1e6, 5, 20),
     **{f"order sums, {size}": lambda size=size: list(order_sums(size)) for size in SIZES},
+    "remote tails": first_terms,
     "functions of estimates": estimates,
     **{f"Newton, {name}": partial(newton_roots, name) for name in AWKWARD},
     **{f"secant, {name}": partial(secant_roots, name) for name in AWKWARD},
