@@ -47,7 +47,7 @@ class InProcess(Implementation, Session):
     @staticmethod
     def _reply(function, args):
         try:
-            return Reply("value", function(**args))
+            return Reply.of(function(**args))
         except NotImplementedError:
             return Reply("unsupported")
         except Exception as error:

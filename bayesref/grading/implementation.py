@@ -10,6 +10,9 @@ Arguments = dict[str, Any]
 Status = Literal["value", "unsupported", "error", "crash", "timeout", "adapter"]
 """`adapter` is a reply that broke the protocol, such as stray output or the wrong id."""
 
+MISHAPS: Final = ("crash", "timeout", "adapter")
+"""The statuses that cost a restart."""
+
 MOST_MISHAPS: Final = 3
 """After this many crashes or time-outs a quantity has failed, and is asked nothing more."""
 
@@ -21,10 +24,14 @@ class Reply(NamedTuple):
     message: str = ""
     """The cause, on one line, for any status but `value`."""
 
+    @classmethod
+    def of(cls, answer: Any) -> "Reply":
+        """A bare value as a reply. A reply stays as it is."""
+        return answer if isinstance(answer, Reply) else cls("value", answer)
+
     @property
     def is_mishap(self) -> bool:
-        """Whether it cost a restart."""
-        return self.status in ("crash", "timeout", "adapter")
+        return self.status in MISHAPS
 
 
 class Convention(NamedTuple):

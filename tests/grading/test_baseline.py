@@ -9,29 +9,10 @@ import pytest
 from bayesref.cli import main
 from bayesref.errors import InvalidError
 from bayesref.grading import baseline
-from bayesref.grading.implementation import Implementation, Reply, Session
+from bayesref.grading.implementation import Reply
 from bayesref.grading.run import check
 from bayesref.grading.settings import Settings
-
-
-class Local(Implementation, Session):
-    name, words = "local", ()
-
-    def __init__(self, functions):
-        self.functions = functions
-
-    def open(self):
-        return self
-
-    def close(self):
-        pass
-
-    def declared(self):
-        return list(self.functions)
-
-    def answer(self, quantity, cases, timeout, patience):
-        values = (self.functions[quantity](**args) for args in cases)
-        return [value if isinstance(value, Reply) else Reply("value", value) for value in values]
+from benchmarks.planted_faults import InProcess
 
 
 def mean(error=lambda shape: 1e-6 * (shape > 100)):
@@ -42,7 +23,7 @@ def mean(error=lambda shape: 1e-6 * (shape > 100)):
 def run(tmp_path):
     def run(functions, step=baseline.compare, **options):
         settings = Settings.of(**{"config": False, "cases": 400, "laws": False} | options)
-        source = Local(functions)
+        source = InProcess(functions)
         return step(tmp_path / "baseline.json", check(source, settings), source, settings)
 
     assert run(mean(), baseline.update).verdict == "pass"

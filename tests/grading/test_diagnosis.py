@@ -129,3 +129,11 @@ def test_a_mean_that_cancels_is_said_to(mean, is_named):
     row = "normal_model.posterior", args, [mean, 0.00099999999995]
     (failure,) = grade_answered([row], config=False).quantities[row[0]].failures
     assert ("cancels" in failure.diagnosis) == is_named
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_location_is_shrunk_together_with_its_point(seed):
+    target = InProcess({"normal.sf": lambda **args: 1 - true("normal.cdf", **args)})
+    options = {"range": {"x": "-50..50"}, "fix": {"sd": 1}, "cases": 50, "config": False}
+    (failure,) = check(target, seed=seed, **options).quantities["normal.sf"].failures
+    assert failure.args["mean"] == 0

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, Final
+from typing import Any
 
 from bayesref import catalogue
 from bayesref.catalogue import Quantity
@@ -11,12 +11,13 @@ from bayesref.errors import BayesrefError
 from bayesref.grading.answers import for_json
 from bayesref.grading.baseline.file import Entry
 from bayesref.grading.diagnosis import Answered
-from bayesref.grading.implementation import MOST_MISHAPS, Arguments, Implementation, Reply
+from bayesref.grading.implementation import MISHAPS, MOST_MISHAPS, Arguments, Implementation, Reply
 from bayesref.grading.judging.arguments import canonical
 from bayesref.grading.judging.case import Case
 from bayesref.grading.settings import Settings
 
 Rows = Callable[[], Iterable[Sequence[Any]]]
+Source = Implementation | Rows
 Ask = Callable[[Quantity, Iterable[Arguments]], list[Answered]]
 """Gives the cases that passed or failed."""
 
@@ -32,16 +33,14 @@ def _failures_in(rows: Rows, names: Collection[str], settings: Settings) -> Ask:
     failures: dict[str, list[Answered]] = defaultdict(list)
     for name, args, value, *_ in rows() if names else ():
         if name in names and (case := _case(catalogue.find(name), args, settings)):
-            judgement = case.judge(value if isinstance(value, Reply) else Reply("value", value))
+            judgement = case.judge(Reply.of(value))
             if judgement.outcome == "fail":
                 failures[name].append(Answered(case, judgement))
     return lambda quantity, _: failures[quantity.name]
 
 
 @contextmanager
-def asking(
-    source: Implementation | Rows, names: Collection[str], settings: Settings
-) -> Iterator[Ask]:
+def asking(source: Source, names: Collection[str], settings: Settings) -> Iterator[Ask]:
     """A way to ask about the quantities in `names`."""
     if not isinstance(source, Implementation):
         yield _failures_in(source, names, settings)
@@ -66,17 +65,12 @@ def asking(
         yield ask
 
 
-STOPS_THE_ASKING: Final = ("crash", "timeout", "adapter")
-
-Source = Implementation | Rows
-
-
 def key_of(values: Sequence[object]) -> str:
     return repr(for_json(list(values)))
 
 
 def inputs_of(entry: Entry) -> Iterator[Arguments]:
-    yield from (f.args for f in entry.faults if f.cause not in STOPS_THE_ASKING)
+    yield from (f.args for f in entry.faults if f.cause not in MISHAPS)
     for row in entry.failed + entry.passed:
         yield dict(zip(entry.arguments, row[:-1], strict=True))
 

@@ -10,7 +10,6 @@ from typing import Final
 from bayesref import catalogue
 from bayesref.catalogue import Quantity
 from bayesref.grading.baseline.asking import (
-    STOPS_THE_ASKING,
     Source,
     answers_to,
     asking,
@@ -22,7 +21,7 @@ from bayesref.grading.baseline.file import Entry, load
 from bayesref.grading.diagnosis import Answered
 from bayesref.grading.failures.conclusion import Conclusion
 from bayesref.grading.failures.grouping import group
-from bayesref.grading.implementation import Implementation
+from bayesref.grading.implementation import MISHAPS, Implementation
 from bayesref.grading.report import Failure, QuantityReport, Report
 from bayesref.grading.settings import Scope, Settings
 
@@ -81,7 +80,7 @@ class _Comparison:
         if failure.cause not in {fault.cause for fault in self._entry.faults}:
             return "new fault: the baseline records none of this kind"
         worst = min(self._failed.values(), default=0.0)
-        has_digits = failure.cause not in STOPS_THE_ASKING
+        has_digits = failure.cause not in MISHAPS
         is_worse = has_digits and failure.digits < worst - _SURPRISING_DIGITS
         return f"lost digits: no recorded answer had fewer than {worst:.1f}" * is_worse
 

@@ -11,7 +11,6 @@ from bayesref import catalogue
 from bayesref.catalogue import Quantity
 from bayesref.grading.answers import for_json
 from bayesref.grading.baseline.asking import (
-    STOPS_THE_ASKING,
     Ask,
     Source,
     answers_to,
@@ -22,7 +21,7 @@ from bayesref.grading.baseline.asking import (
 )
 from bayesref.grading.baseline.file import Entry, Fault, load, save
 from bayesref.grading.diagnosis import Answered
-from bayesref.grading.implementation import Arguments, Implementation
+from bayesref.grading.implementation import MISHAPS, Arguments, Implementation
 from bayesref.grading.questions.source import cases
 from bayesref.grading.report import QuantityReport, Report
 from bayesref.grading.settings import Settings
@@ -41,17 +40,17 @@ def _entry(
 ) -> Entry:
     """Older inputs stay, so that a narrower run forgets nothing."""
     faults = [Fault(f.cause, f.tier, for_json(f.args), f.diagnosis) for f in found.failures]
-    own = (fault.args for fault in faults if fault.cause not in STOPS_THE_ASKING)
+    own = (fault.args for fault in faults if fault.cause not in MISHAPS)
     inputs = {key_of([*args.values()]): args for args in chain(own, fresh, inputs_of(old))}
-    examples = (fault.args for fault in old.faults if fault.cause not in STOPS_THE_ASKING)
+    examples = (fault.args for fault in old.faults if fault.cause not in MISHAPS)
     answers = answers_to(ask, quantity, chain(examples, islice(inputs.values(), MOST_INPUTS)))
-    unaskable = [f for f in old.faults if f.cause in STOPS_THE_ASKING and found.failures]
+    unaskable = [f for f in old.faults if f.cause in MISHAPS and found.failures]
     for fault in _still_failing(old, answers) + unaskable:
         if fault.cause not in {listed.cause for listed in faults}:
             faults.append(fault)
     entry = Entry(faults, [argument.name for argument in quantity.arguments])
     for case, judgement in answers:
-        if judgement.symptom not in STOPS_THE_ASKING:
+        if judgement.symptom not in MISHAPS:
             rows = entry.passed if judgement.outcome == "pass" else entry.failed
             rows.append([*for_json(list(case.args.values())), round(judgement.digits, 1)])
     return entry

@@ -11,6 +11,7 @@ from bayesref.catalogue.membership import BOUND_ROLES
 from bayesref.errors import BayesrefError, quoted
 from bayesref.grading.answers import aligned, leaves, shaped_like
 from bayesref.grading.diagnosis import Answered, Finding, diagnose
+from bayesref.grading.implementation import MISHAPS
 from bayesref.grading.judging.arguments import as_words, significant_digits
 from bayesref.grading.judging.case import GROSS_ERROR, Case
 from bayesref.grading.judging.truth import is_costly
@@ -166,7 +167,7 @@ def _is_special(case: Case, name: str) -> bool:
 def _exact_arguments(answered: Answered, asker: Asker) -> tuple[str, ...]:
     """The round arguments on both sides of which the answer is right, and by a wide margin."""
     case, judgement = answered
-    if judgement.symptom in ("crash", "timeout", "adapter", "form") or is_costly(case.quantity):
+    if judgement.symptom in (*MISHAPS, "form") or is_costly(case.quantity):
         return ()
     margin = math.inf if case.is_simulated else judgement.error / 1000
     if case.is_simulated and 0 < case.strain(judgement.got) < 3:

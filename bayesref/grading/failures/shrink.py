@@ -16,6 +16,7 @@ from bayesref.grading.judging.arguments import as_words, with_whole_points
 from bayesref.grading.judging.case import Case
 from bayesref.grading.judging.truth import is_costly
 from bayesref.grading.questions.source import CaseSource
+from bayesref.grading.questions.sweep import DEPENDENT_ROLES
 from bayesref.grading.workers.follow_up import Asker
 
 _PLAIN: Final = (1, 2, 0, 3, 5, 10, 0.5, 0.1, 0.9, -1, 100)
@@ -53,6 +54,12 @@ def _simpler(value: Any, *, plain: bool) -> list[Any]:
     return sorted((x for x in candidates if length(x) < length(value)), key=length)
 
 
+def _shifted(case: Case, step: float) -> Arguments:
+    """The same question, moved along the line."""
+    places = (a.name for a in case.quantity.arguments if a.kind.role in DEPENDENT_ROLES)
+    return case.args | {n: case.args[n] + step for n in places if type(case.args[n]) is float}
+
+
 class _Shrinker:
     def __init__(
         self,
@@ -82,13 +89,16 @@ class _Shrinker:
         ]
         kept = {key: case.args[key] for key in self._source.independent}
         redraw = redraw and kind.role not in POINT_ROLES and len(kept) < len(case.args)
-        for simpler in _simpler(value, plain=kind.role == "mass" or not self._costly):
+        origin = [0.0] if kind.role == "location" and value and type(value) is float else []
+        for simpler in origin + _simpler(value, plain=kind.role == "mass" or not self._costly):
             if kind.read(simpler) is None:
                 continue
             change = {name: simpler}
             if twins and all(kinds[twin].read(simpler) is not None for twin in twins):
                 yield case.args | change | dict.fromkeys(twins, simpler)
             yield case.args | change
+            if origin:
+                yield _shifted(case, simpler - value) | change
             if redraw and case.point is not None:
                 # The point moves with the distribution, and so keeps its tail probability.
                 try:

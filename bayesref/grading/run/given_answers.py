@@ -28,8 +28,7 @@ def _grade(part: QuantityRun, given: Any, value: Any, where: str) -> None:
     except (UndefinedError, UndecidedError) as error:
         is_first = not part.tally.total(error.kind)
         return part.tally.skip(GIVEN, error.kind, f"{where or 'a case'}: {error}" * is_first)
-    reply = value if isinstance(value, Reply) else Reply("value", value)
-    return part.tally.add(case, case.judge(reply))
+    return part.tally.add(case, case.judge(Reply.of(value)))
 
 
 def grade_answered(
