@@ -14,6 +14,7 @@ from bayesref.errors import InvalidError, UndecidedError, quoted
 from bayesref.laws.implementation import Implementation, reference
 from bayesref.laws.outcome import Failure, Outcome, Tally
 from bayesref.laws.registry import Given, Law, law_named
+from bayesref.laws.stored import require_drawable
 from bayesref.laws.trial import Broken, Trial, shown
 from bayesref.numerics.working import Imprecise, session
 
@@ -156,19 +157,6 @@ def run(
     )
 
 
-def _require_valid(subject: str, given: Given) -> None:
-    if subject in catalogue.SUBJECTS:
-        declared = catalogue.subject(subject)
-        names = [argument.name for argument in declared.arguments]
-        if all(name in given for name in names):
-            declared.build({name: given[name] for name in names})
-        for operation in declared.operations:
-            for argument in declared.quantity(operation).own_arguments:
-                # A list under the same name may be something of the law's own.
-                if not isinstance(given.get(argument.name, []), list):
-                    argument.read(given[argument.name])
-
-
 def replay(
     law: Law | str, stored: Mapping[str, Any], implementation: Implementation | None = None
 ) -> Outcome:
@@ -180,8 +168,8 @@ def replay(
         raise InvalidError(f"the input of {law.name} needs a subject: {', '.join(law.subjects)}")
     if not law.runs_on(implementation, subject):
         return Outcome(law.name, law.statement, {}, (subject,))
-    _require_valid(subject, given)
     try:
+        require_drawable(law.name, subject, given)
         judgement = _judge(law, implementation, subject, given)
     except (LookupError, TypeError, ValueError, ZeroDivisionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)

@@ -1,9 +1,9 @@
 """Progress on standard error: a bar in a terminal, and a line for each quarter in a log."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
 from bayesref.reports.terminal import console
@@ -14,7 +14,7 @@ def progress_on_stderr(doing: str) -> Iterator[Callable[[int, int], None]]:
     """Gives a function to call with how many things are done, and of how many."""
     errors = console(stderr=True)
     if not errors.is_interactive:
-        yield _by_quarters(doing)
+        yield _by_quarters(errors, doing)
         return
     columns = doing, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=errors, transient=True, redirect_stdout=False) as bar:
@@ -22,12 +22,12 @@ def progress_on_stderr(doing: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def _by_quarters(doing: str) -> Callable[[int, int], None]:
+def _by_quarters(errors: Console, doing: str) -> Callable[[int, int], None]:
     shown: set[int] = set()
 
     def report(done: int, total: int) -> None:
         if (quarter := 4 * done // total) not in shown:
             shown.add(quarter)
-            print(f"{doing}: {100 * done // total}%", file=sys.stderr, flush=True)
+            errors.out(f"{doing}: {100 * done // total}%")
 
     return report

@@ -201,6 +201,25 @@ def test_no_width_loses_a_number_or_a_status(run, monkeypatch, columns):
         assert word in out
 
 
+def test_a_width_of_zero_is_no_width(run, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "0")
+    assert "4.6709089" in run("verify", "--only", "whelan-median")[1]
+
+
+def test_progress_stays_out_of_the_json_when_there_is_no_standard_error(run, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", None)
+    assert run("verify", "--only", "whelan-median", "--json")[1]["verdict"] == "pass"
+
+
+def test_a_closed_pipe_is_no_verdict_and_no_traceback():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "bayesref", "verify", "--only", "whelan-median"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, "verifying: 100%\n")
+
+
 def test_many_laws_are_shown_by_family_beside_other_tables(run):
     laws = ("--only", "laws/probability.*", "--only", "laws/logic.*", "--only", "laws/limits.*")
     out = run("verify", "--only", "whelan-mode", *laws, "--only", "laws/odds.*")[1]
@@ -245,7 +264,9 @@ def test_names_can_be_listed_and_selected(run):
         (["--golden", "nowhere"], "nowhere is not a folder"),
         (["--golden", "."], "claims.jsonl"),
         (["--longer", "0"], "longer must be"),
+        (["--longer", "10001"], "from 1 to 10,000"),
         (["--jobs", "0"], "jobs must be"),
+        (["--jobs", "62"], "from 1 to 61"),
         (["--tier", "wild"], "did you mean wide?"),
         (["--replay", "nothing", "{}"], "no law"),
         (["--replay", LAW, "{"], "JSON object"),

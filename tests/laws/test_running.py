@@ -20,6 +20,12 @@ from bayesref.laws.definitions.distributions import KERNELS, distributions
 from tests.laws.implementations import off_by, planted, rounded, scipy
 
 GAMMA = {"subject": "gamma", "shape": 5, "scale": 1, "x": 4}
+UNIFORM, BATCH = {"subject": "binomial_model", "a": 1, "b": 1}, {"successes": 2, "trials": 3}
+PEOPLE = {"subject": "probability", "cases": [-1, 2, 3, 4]}
+
+
+def batches(data, order):
+    return UNIFORM | {"batches": data, "order": order}
 
 
 def answering(value):
@@ -179,6 +185,10 @@ def test_the_callers_precision_is_restored():
             "lacks",
         ),
         (lambda: laws.replay("summaries.mode", {"subject": "beta", "a": 2}), "lacks 'b'"),
+        (lambda: laws.replay("conjugacy.posterior", UNIFORM | BATCH | {"a": 0}), "proper prior"),
+        (lambda: laws.replay("conjugacy.batches", batches([BATCH] * 2, [0])), "order must"),
+        (lambda: laws.replay("conjugacy.batches", batches([BATCH | {"trials": 1}], [0])), "more"),
+        (lambda: laws.replay("probability.inverse", PEOPLE), "cases must"),
         (lambda: laws.replay("quantiles.round_trip", {"subject": "beta", "a": 2, "q": 0.5}), "'b'"),
     ],
 )
