@@ -15,6 +15,8 @@ SHAPES = {
     "atan": lambda x: (x.atan(), 1 / (1 + x * x)),
     "root": lambda x: (x / abs(x).sqrt(), 0.5 / abs(x).sqrt()),
     "step": lambda x: (x.sgn(), arb(0)),
+    "slope too steep": lambda x: (x + x * x * x / 9, arb(1.5)),
+    "slope too gentle": lambda x: (x, arb(0.5625)),
     "false slope": lambda x: (x, arb(-1)),
 }
 
@@ -52,6 +54,10 @@ WORK = [
     ("root", 113, 10, 71),
     ("step", 1, 83, 84),
     ("step", 113, 93, 94),
+    ("slope too steep", 1, 53, 9),
+    ("slope too steep", 113, 59, 22),
+    ("slope too gentle", 1, 161, 5),
+    ("slope too gentle", 113, 178, 9),
     ("false slope", 1, 83, 5),
     ("false slope", 113, 93, 9),
 ]
@@ -98,3 +104,9 @@ def test_noise_without_a_slope_widens_the_ball_until_the_signs_are_certain():
 def test_no_ball_is_given_without_a_change_of_sign(probe, message):
     with pytest.raises(UndecidedError, match=message):
         isolate(probe, arb(0), arb(1), arb(WIDTH))
+
+
+def test_the_last_step_of_newtons_centres_the_ball():
+    root = (arb(1) / 3).mid()
+    found, _ = trapped(lambda x: (x, arb(1.001)), root)
+    assert abs(found.mid() - root) < WIDTH / 500

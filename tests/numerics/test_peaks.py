@@ -72,3 +72,12 @@ def test_what_has_no_peak_is_refused_soon(log_f, message):
     with pytest.raises(UndecidedError, match=message):
         climbed(lambda t: tried.append(t) or log_f(t))
     assert len(tried) < 100
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_steps_grow_slowly_enough_not_to_leap_to_a_farther_hill(side):
+    def two_hills(t):
+        return max(-((t - 100 - 15 * side) ** 2) / 2, 9 - (t - 100 - 85 * side) ** 2 / 2)
+
+    peak, tried = climbed(two_hills, start=100)
+    assert abs(peak.place - 100 - 15 * side) < 1 and all(abs(t - 100) < 50 for t in tried)

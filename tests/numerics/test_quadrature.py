@@ -12,6 +12,7 @@ ORDER = 12
 
 @pytest.fixture(autouse=True)
 def _precise():
+    gauss_legendre.cache_clear()
     with ctx.workprec(128):
         yield
 

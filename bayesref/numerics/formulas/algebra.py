@@ -111,8 +111,8 @@ def product(pairs: _Pairs) -> Term:
         if power:
             found.include(as_term(base), fmpq(power))
     # Roots that have become whole powers may simplify further.
-    for base, power in list(found.powers.items()):
-        if power.q == 1 and base.op in ("number", "product", "sum") and base in found.powers:
+    for base in list(found.powers):
+        if base.op in ("number", "product", "sum"):
             found.include(base, found.powers.pop(base))
     powers = {base: power for base, power in found.powers.items() if power}
     if (exponent := linear(found.exponents)) is not NOUGHT:
@@ -139,7 +139,7 @@ def exp(argument: Any) -> Term:
     parts = summands(as_term(argument))
     logs = [(part.args[0], scale) for part, scale in parts if part.op == "log"]
     rest = linear((part, scale) for part, scale in parts if part.op != "log")
-    return product([*logs, (node("exp", (rest,), positive=True), 1)])
+    return product([*logs, (node("exp", (rest,)), 1)])
 
 
 def log(argument: Any) -> Term:

@@ -249,7 +249,7 @@ class Discs(Evaluation[Disc]):
     def total(self, term: Term) -> Disc:
         x, summed = self.of(term.args[0]), partial(self.field.total, counts=term.detail.content)
         slopes = {axis: summed(slope) for axis, slope in x.slopes.items()}
-        return Disc(summed(x.value), slopes, 0 if _is_plain(x.rest) else summed(x.rest))
+        return Disc(summed(x.value), slopes, summed(x.rest))
 
     def tail(self, term: Term) -> Disc:
         if any(shape.varies for shape in term.args[1:]):

@@ -228,7 +228,7 @@ def log_tail(kind: tails.Tail, field: Field, *arguments: Array) -> Array:
     if field is BALLS:
         return kind.on_balls(*arguments)
     values = kind.on_doubles(*arguments)
-    if not (underflows := values < tails.LEAST_LOG).any():
+    if kind is tails.NORMAL or not (underflows := values < tails.LEAST_LOG).any():
         return values
     values[underflows] = _far_tail(kind, *(x[underflows] for x in np.broadcast_arrays(*arguments)))
     return values

@@ -69,10 +69,11 @@ def by_row(x: Array, counts: Array) -> Array:
     return np.broadcast_arrays(x, counts)[0]
 
 
-def _special() -> Any:
-    from scipy import special
+def special() -> Any:
+    """SciPy's special functions, which are slow to import."""
+    import scipy.special
 
-    return special
+    return scipy.special
 
 
 def _stirling(x: Array) -> Array:
@@ -105,10 +106,10 @@ class _Doubles(Field):
         return x ** float(arb(power))
 
     def lgamma(self, x: Array) -> Array:
-        return np.where(x >= 0, _special().gammaln(x), np.nan)
+        return np.where(x >= 0, special().gammaln(x), np.nan)
 
     def digamma(self, x: Array) -> Array:
-        return np.asarray(_special().digamma(x))
+        return np.asarray(special().digamma(x))
 
     def log_rising(self, start: Array, steps: Array) -> Array:
         end = start + steps

@@ -175,8 +175,8 @@ class Growth(Evaluation[Expansion]):
     def _log_of(self, x: Expansion) -> Expansion:
         (q, p), factor = self._leading(x)
         logs = self._tidied({LINEAR: q, CONSTANT: _bounds.log_of(factor)})
-        # log t lies between log(start) and its tangent there.
-        log_t = {CONSTANT: _span(self.start.log() - 1, self.start.log())}
+        # log t exceeds log(start) by less than t/start.
+        log_t = {CONSTANT: _span(self.start.log(), self.start.log())}
         return self.add(logs, self._stretched({**log_t, LINEAR: _span(0, 1 / self.start)}, p))
 
     def log_size(self, x: Expansion) -> tuple[Expansion, int]:
@@ -264,7 +264,7 @@ class Growth(Evaluation[Expansion]):
         if not self._grows(w):
             return plain
         kernel, gentlest, steepest = map(self.of, shape_of(term))
-        far = (self.range(w).high < 0) & (self._leading(gentlest)[1].low > 0)
+        far = self._leading(gentlest)[1].low > 0
         low, high = self._log_of(gentlest), self._log_of(steepest)
         divisor = self.add(low, self._stretched(self._minus(high, low), _span(0, 1)))
         return _chosen(far, self._minus(kernel, divisor), plain)
@@ -273,6 +273,8 @@ class Growth(Evaluation[Expansion]):
         w = self.of(term.args[0])
         reach = self.range(w)
         plain = {CONSTANT: _bounds.between(*(mills(BALLS, end)[0] for end in reach))}
+        if not self._grows(w):
+            return plain
         size = self._stretched(w, -ONE)
         far = self._stretched(self._log_of(self.add(size, {CONSTANT: _span(0, 1)})), -ONE)
         return _chosen(reach.high < -1, far, plain)

@@ -1,8 +1,8 @@
 """The logarithms of incomplete integrals, F(w) = ∫ exp(kernel) up to w, as nodes of a formula.
 
-Each is monotone in w and in each of its shapes. Far to the left, F is the kernel divided by
-something between `gentlest` and `steepest`. For all but Student's, `gentlest` is the slope of the
-kernel, which is concave.
+Each is monotone in w and in each of its shapes. Where `gentlest` is positive, F is exp(kernel)
+divided by something between it and `steepest`. For all but Student's, `gentlest` is the slope of
+the kernel, which is concave.
 """
 
 from abc import ABC, abstractmethod
@@ -16,10 +16,10 @@ from flint import arb, ctx, fmpq
 from bayesref.errors import UndecidedError
 from bayesref.numerics.exact import HALF
 from bayesref.numerics.formulas.algebra import exp, expit, lgamma, log
-from bayesref.numerics.formulas.fields import BALLS, Field, elementwise
+from bayesref.numerics.formulas.fields import BALLS, Field, elementwise, special
 from bayesref.numerics.formulas.terms import Array, Term, as_term, node, remembered
 from bayesref.numerics.incomplete import IncompleteBeta, IncompleteGamma
-from bayesref.numerics.working import Imprecise, Real, midpoint, session, within
+from bayesref.numerics.working import Imprecise, Real, may_be_zero, midpoint, session, within
 
 LEAST_LOG: Final = -650.0
 """Below this, a tail in doubles has underflowed."""
@@ -36,20 +36,14 @@ class Tail(ABC):
     def shape(self, w: Term, *shapes: Term) -> Shape: ...
 
     @abstractmethod
-    def _doubles(self, special: Any, w: Array, *shapes: Array) -> tuple[Array, Array]:
-        """F and 1 − F."""
+    def on_doubles(self, w: Array, *shapes: Array) -> Array:
+        """log F, which may have underflowed if it is below `LEAST_LOG`."""
 
     @abstractmethod
-    def _balls(self, w: arb, *shapes: fmpq) -> tuple[Real, Real]: ...
+    def _balls(self, w: arb, *shapes: fmpq) -> arb: ...
 
     def __call__(self, w: Term, *shapes: Any) -> Term:
         return node("tail", (w, *map(as_term, shapes)), self)
-
-    def on_doubles(self, *arguments: Array) -> Array:
-        from scipy import special
-
-        lower, upper = self._doubles(special, *arguments)
-        return np.where(upper < 0.5, np.log1p(-upper), np.log(lower))
 
     def on_balls(self, *arguments: Array) -> Array:
         return elementwise(self._on_ball, len(arguments))(*arguments)
@@ -72,10 +66,17 @@ class Tail(ABC):
     def _log(self, w: arb, shapes: tuple[arb, ...]) -> arb:
         try:
             with session(ctx.prec + 16):
-                lower, upper = map(arb, self._balls(w, *map(midpoint, shapes)))
-                return (-upper).log1p() if upper < 0.5 else lower.log()
+                return self._balls(w, *map(midpoint, shapes))
         except (Imprecise, UndecidedError):
             return arb.nan()
+
+
+def _log_of_doubles(tail: Array, other: Array) -> Array:
+    return np.where(other < 0.5, np.log1p(-other), np.log(tail))
+
+
+def _log_of_balls(tail: Real, other: Real) -> arb:
+    return arb(-other).log1p() if other < HALF else arb(tail).log()
 
 
 def _continued(lower: Array, upper: Array, shape: Array, w: Array) -> tuple[Array, Array]:
@@ -94,23 +95,14 @@ class _Normal(Tail):
     def shape(self, w: Term, *shapes: Term) -> Shape:
         return Shape(-(w**2) / 2 - LOG_ROOT_PI - log(2) / 2, -w, 1 - w)
 
-    def _doubles(self, special: Any, w: Array, *shapes: Array) -> tuple[Array, Array]:
-        outer = special.ndtr(-abs(w))
-        return np.where(w < 0, outer, 1 - outer), np.where(w < 0, 1 - outer, outer)
+    def on_doubles(self, w: Array, *shapes: Array) -> Array:
+        return np.asarray(special().log_ndtr(w))
 
-    def _on_ball(self, w: arb, *shapes: arb) -> arb:
+    def _balls(self, w: arb, *shapes: fmpq) -> arb:
         if _is_remote(w):
             return _mills_on_ball(w)[0] + _normal_kernel(w)
-        return super()._on_ball(w)
-
-    def _quick(self, w: arb, *shapes: arb) -> arb:
-        return ((-w / arb(2).sqrt()).erfc() / 2).log()
-
-    def _balls(self, w: arb, *shapes: fmpq) -> tuple[Real, Real]:
-        if w.mid() < 0:
-            return self._balls(-w)[::-1]
-        upper = (w / arb(2).sqrt()).erfc() / 2
-        return 1 - upper, upper
+        z = w / arb(2).sqrt()
+        return ((-z).erfc() / 2).log() if w < 0 else (-z.erfc() / 2).log1p()
 
 
 class _Student(Tail):
@@ -119,15 +111,31 @@ class _Student(Tail):
         height = lgamma((df + 1) / 2) - lgamma(df / 2) - LOG_ROOT_PI - log(df) / 2
         return Shape(height - (df + 1) / 2 * log(1 + w**2 / df), -df * w / (df + w**2), -df / w)
 
-    def _doubles(self, special: Any, w: Array, *shapes: Array) -> tuple[Array, Array]:
-        return special.stdtr(shapes[0], w), special.stdtr(shapes[0], -w)
+    def on_doubles(self, w: Array, *shapes: Array) -> Array:
+        outer = special().stdtr(*shapes, -abs(w))
+        return np.asarray(np.where(w < 0, np.log(outer), np.log1p(-outer)))
 
-    def _balls(self, w: arb, *shapes: fmpq) -> tuple[Real, Real]:
-        if not (w < 0 or w > 0):
-            half = HALF + within(w)  # The density is below 1.
-            return half, half
-        outer = IncompleteBeta(HALF, shapes[0] / 2).tails(w * w / shapes[0])[1] / 2
-        return (outer, 1 - outer) if w < 0 else (1 - outer, outer)
+    def _balls(self, w: arb, *shapes: fmpq) -> arb:
+        if may_be_zero(w):
+            return (HALF + within(w)).log()  # The density is below 1.
+        (df,) = shapes
+        outer = arb(IncompleteBeta(HALF, df / 2).tails(w * w / df)[1] / 2)
+        return outer.log() if w < 0 else (-outer).log1p()
+
+
+def _gamma_tails(w: Array, a: Array) -> tuple[Array, Array]:
+    z = np.exp(np.maximum(w, LEAST_LOG))
+    return _continued(special().gammainc(a, z), special().gammaincc(a, z), a, w)
+
+
+def _log_gamma_tails(w: arb, a: fmpq) -> tuple[arb, arb]:
+    z = w.exp()
+    if z > 2 * a and z * z > (a + 1) * 2**ctx.prec:
+        # Here the bounds on the divisor lose less than the rounding of z does.
+        log_upper = a * w - z - arb(a).lgamma() - (z - a).union(z + 1).log()
+        return (-log_upper.exp()).log1p(), log_upper
+    lower, upper, _ = IncompleteGamma(a).tails(z)
+    return _log_of_balls(lower, upper), _log_of_balls(upper, lower)
 
 
 class _LowerGamma(Tail):
@@ -137,20 +145,14 @@ class _LowerGamma(Tail):
         (a,) = shapes
         return Shape(a * w - exp(w) - lgamma(a), a - exp(w), a)
 
-    def _doubles(self, special: Any, w: Array, *shapes: Array) -> tuple[Array, Array]:
-        (a,), z = shapes, np.exp(np.maximum(w, LEAST_LOG))
-        return _continued(special.gammainc(a, z), special.gammaincc(a, z), a, w)
+    def on_doubles(self, w: Array, *shapes: Array) -> Array:
+        return _log_of_doubles(*_gamma_tails(w, *shapes))
 
     def _quick(self, w: arb, *shapes: arb) -> arb:
         return w.exp().gamma_lower(shapes[0], regularized=1).log() if w < 4 else arb.nan()
 
-    def _balls(self, w: arb, *shapes: fmpq) -> tuple[Real, Real]:
-        (a,), z = shapes, w.exp()
-        if w > ctx.prec and z > 4 * a:
-            # No digit of e⁻ᶻ is known here, so Chernoff's bound, 2ᵃ·e^(−z/2), is as good as any.
-            upper = within((-z.lower() / 4).exp())
-            return 1 - upper, upper
-        return IncompleteGamma(a).tails(z)[:2]
+    def _balls(self, w: arb, *shapes: fmpq) -> arb:
+        return _log_gamma_tails(w, *shapes)[0]
 
 
 class _UpperGamma(_LowerGamma):
@@ -160,14 +162,14 @@ class _UpperGamma(_LowerGamma):
         kernel, slope, _ = super().shape(-w, *shapes)
         return Shape(kernel, -slope, exp(-w) + 1)
 
-    def _doubles(self, special: Any, w: Array, *shapes: Array) -> tuple[Array, Array]:
-        return super()._doubles(special, -w, *shapes)[::-1]
+    def on_doubles(self, w: Array, *shapes: Array) -> Array:
+        return _log_of_doubles(*_gamma_tails(-w, *shapes)[::-1])
 
     def _quick(self, w: arb, *shapes: arb) -> arb:
         return (-super()._quick(-w, *shapes).expm1()).log()
 
-    def _balls(self, w: arb, *shapes: fmpq) -> tuple[Real, Real]:
-        return super()._balls(-w, *shapes)[::-1]
+    def _balls(self, w: arb, *shapes: fmpq) -> arb:
+        return _log_gamma_tails(-w, *shapes)[1]
 
 
 class _Beta(Tail):
@@ -178,15 +180,16 @@ class _Beta(Tail):
         kernel = a * log(expit(w)) + b * log(expit(-w)) + lgamma(a + b) - lgamma(a) - lgamma(b)
         return Shape(kernel, a - (a + b) * expit(w), a)
 
-    def _doubles(self, special: Any, w: Array, *shapes: Array) -> tuple[Array, Array]:
+    def on_doubles(self, w: Array, *shapes: Array) -> Array:
         # Only the smaller of x and 1 − x has all its digits.
         a, b = np.where(w < 0, *shapes), np.where(w < 0, *shapes[::-1])
-        x = special.expit(np.maximum(-abs(w), LEAST_LOG))
-        near, far = _continued(special.betainc(a, b, x), special.betaincc(a, b, x), a, -abs(w))
-        return np.where(w < 0, near, far), np.where(w < 0, far, near)
+        x = special().expit(np.maximum(-abs(w), LEAST_LOG))
+        near, far = _continued(special().betainc(a, b, x), special().betaincc(a, b, x), a, -abs(w))
+        return _log_of_doubles(np.where(w < 0, near, far), np.where(w < 0, far, near))
 
-    def _balls(self, w: arb, *shapes: fmpq) -> tuple[Real, Real]:
-        return IncompleteBeta(*shapes).tails(w.exp())[:2]
+    def _balls(self, w: arb, *shapes: fmpq) -> arb:
+        lower, upper, _ = IncompleteBeta(*shapes).tails(w.exp())
+        return _log_of_balls(lower, upper)
 
 
 def log_mills(w: Term) -> Term:
@@ -217,9 +220,7 @@ def mills(field: Field, w: Array) -> tuple[Array, Array]:
     """`log_mills` and its derivative, which rise with w."""
     if field is BALLS:
         return cast("tuple[Array, Array]", np.frompyfunc(_mills_on_ball, 1, 2)(w))
-    from scipy import special
-
-    value = np.log(special.erfcx(-w / 2**0.5) * (np.pi / 2) ** 0.5)
+    value = np.log(special().erfcx(-w / 2**0.5) * (np.pi / 2) ** 0.5)
     return value, np.where(w < -1e4, -w / (w * w + 2), w + np.exp(-value))
 
 

@@ -165,8 +165,8 @@ def test_a_straight_formula_has_no_remainder(field, text):
         ("normal(t)", 2, 2.9),
         ("mills(t)", 2, 2.9),
         ("student(t, 1)", 0, 1.01),
-        ("log(3 + sqrt(t))", -2, 1.5),
-        ("1 / (3 + t**(1/3))", -2, 1.5),
+        ("log(3 + sqrt(t))", -2, 0.125),
+        ("1 / (3 + t**(1/3))", -2, 0.125),
     ],
 )
 def test_nothing_is_claimed_across_a_singularity(field, text, centre, radius):

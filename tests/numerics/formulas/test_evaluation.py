@@ -16,6 +16,7 @@ TEXTS = [
     "log(2) * t * u",
     "exp(t - u) + log(2 + p) + log(1 + t)",
     "log(1 + p * 1e-30)",
+    "log(1e-30 + p * 1e-30)",
     "lgamma(p) - log_rising(p, 2.5)",
     "logaddexp(t, u, 1) + mills(t) + student(t, p)",
     "at_least(t, u) + 10 * at_most(t, u)",

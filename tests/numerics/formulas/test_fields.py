@@ -60,6 +60,8 @@ def test_a_vast_start_loses_little_to_its_own_radius(start, radius, steps):
 def test_a_whole_number_of_steps_loses_nothing_to_a_radius():
     value, _ = found_rising(BALLS, arb(1e5, 1e-3), 3)
     assert is_tight(value, rising(1e5, 3)[0], 29)
+    value, _ = found_rising(BALLS, arb(0.5, 1e-3), 90)
+    assert is_tight(value, rising(0.5, 90)[0], 15)
 
 
 @FIELDS
@@ -120,6 +122,7 @@ def test_totals_go_along_the_last_axis(field):
     rows, single = field.array([[1, 10], [100, 1000]]), field.array([[5], [7]])
     assert field.total(rows, np.array([1, 1])).tolist() == [[11], [1100]]
     assert field.total(rows, np.array([2, 1])).tolist() == [[12], [1200]]
+    assert field.total(rows, np.array([2, 2])).tolist() == [[22], [2200]]
     assert field.total(single, np.array([1, 1])).tolist() == [[10], [14]]
 
 

@@ -39,19 +39,19 @@ CASES = [
     ("exp(t**2 * y / 64)", INF, INF),
     ("exp(-t**2 * z / 64)", 1.1, 1.1),
     ("exp(t * (t - 9) / 64)", INF, INF),
-    ("log(t)", 2.1, 5.1),
-    ("log(t**-2 + exp(-t))", 4.3, 11),
+    ("log(t)", 1.1, 4.1),
+    ("log(t**-2 + exp(-t))", 2.3, 8.3),
     ("log(t**2 + exp(t))", 0.26, 0.26),
     ("log(2 + 1 / t)", 0.12, 0.12),
     ("log(1 + t**-2)", 0.0037, 0.00023),
-    ("log(1 + t**2)", 4.1, 11),
+    ("log(1 + t**2)", 2.1, 8.1),
     ("log(1 + (1 / t - 0.125)**2)", 0.13, 0.13),
     ("log(1 + t**-2 * x) - t**-2 * x", 0.21, 0.013),
-    ("lgamma(t)", 9.1, 83),
+    ("lgamma(t)", 4.6, 67),
     ("lgamma(exp(t))", 0.0016, 9.4e-9),
     ("lgamma(exp(-t))", 0.011, 0.011),
     ("lgamma(2 + 1 / t)", 0.37, 0.37),
-    ("lgamma(t) - (t - 0.5) * log(t) + t", 19, 1.7e2),
+    ("lgamma(t) - (t - 0.5) * log(t) + t", 9.1, 1.4e2),
     ("lgamma(exp(t) / 64) - lgamma(exp(t) / 64 + 0.001)", 0.2, 1.7e2),
     ("log_rising(exp(t), 2.5)", 0.17, 9.9e-7),
     ("log_rising(exp(t), 0.125)", 0.0026, 1.6e-8),
@@ -82,11 +82,11 @@ CASES = [
     ("total_once(exp(t * z + t * (1 - z)))", 0, 0),
     ("total(lgamma(x + 1 / t))", 3.1, 3.1),
     ("normal(t)", 3.2e-5, 3.2e-5),
-    ("normal(-t)", 6.3, 16),
-    ("normal(3.5 - t)", 12, 21),
+    ("normal(-t)", 3.3, 13),
+    ("normal(3.5 - t)", 8.2, 18),
     ("normal(4.5 - t)", INF, INF),
     ("normal(1 / t)", 0.19, 0.19),
-    ("normal(t * y)", 6.2, 16),
+    ("normal(t * y)", 3.2, 13),
     ("student(-exp(t), 3)", 0.0041, 0.0021),
     ("student(-2, 1 + 1 / t)", 0.15, 0.15),
     ("lower_gamma(-t, 2.5)", 0.015, 0.015),
@@ -95,13 +95,19 @@ CASES = [
     ("upper_gamma(-t, 2.5)", 0.12, 0.12),
     ("upper_gamma(-t, 100)", INF, INF),
     ("beta(-t, 3, 0.5)", 0.11, 0.044),
-    ("mills(-t)", 2.3, 5.3),
+    ("mills(-t)", 1.3, 4.3),
     ("mills(-exp(t))", 0.019, 0.019),
-    ("mills(2.5 - t)", 3, 6),
+    ("mills(2.5 - t)", 2, 5),
     ("mills(3.5 - t)", INF, INF),
     ("mills(1 / t)", 0.22, 0.22),
     ("mills(t)", INF, INF),
     ("capped(t, 2 * t)", 0, 0),
+    ("((1 + exp(t))**2 - 1 - 2 * exp(t))**-3", 0, 0),
+    ("mills(-2 - 1 / t)", 0.09, 0.09),
+    ("logaddexp(0, 4.875 - t)", 1.6, 4.2),
+    ("logaddexp(-t, 0.875 - t**2 / 4)", 1.6, 15),
+    ("logaddexp(0, 2.875 - t**2 / 8)", 1.6, 15),
+    ("upper_gamma(4.5 - t, 0.125)", 1.5, 1.5),
 ]
 
 
@@ -229,3 +235,7 @@ def test_bounds_that_do_not_hold_are_caught(monkeypatch):
     monkeypatch.setattr(Growth, "log", lambda self, each: {LINEAR: fmpq(1)})
     with pytest.raises(AssertionError):
         widths("log(t + exp(t))")
+
+
+def test_a_rational_rate_stays_exact():
+    assert expanded("log(t + exp(2 * t))")[1][LINEAR] == 2

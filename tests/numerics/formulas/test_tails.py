@@ -18,7 +18,7 @@ PLACES = {
     "lower_gamma(t, 2.5)": (-900, -300, -9, -1, 0.5, 3.5, 5, 6),
     "lower_gamma(t, 0.001)": (-5000, -700, -3),
     "lower_gamma(t, 3000)": (7, 7.9, 8.1),
-    "upper_gamma(t, 2.5)": (-20, -7, -5, -3.5, -1, 0.5, 7, 100),
+    "upper_gamma(t, 2.5)": (-120, -51, -49, -20, -7, -5, -3.5, -1, 0.5, 7, 100),
     "upper_gamma(t, 0.001)": (-7, 0, 5000),
     "upper_gamma(t, 3000)": (-8.8, -8.1, -7.9),
     "beta(t, 3, 0.5)": (-900, -300, -2, 0.25, 3, 100),
@@ -27,10 +27,10 @@ PLACES = {
 }
 FAR_LEFT = {
     "normal(t)": (-0.25, -8),
-    "student(t, 3)": (-0.25, -8),
+    "student(t, 6)": (-0.25, -8),
     "lower_gamma(t, 2.5)": (0.5, -4),
     "upper_gamma(t, 2.5)": (-1.25, -4),
-    "upper_gamma(t, 0.001)": (-1.25, -4),
+    "upper_gamma(t, 0.001)": (2, -4),
     "beta(t, 3, 0.5)": (0.5, -4),
 }
 
@@ -115,7 +115,7 @@ def test_a_gamma_is_not_complete_near_a_vast_shape(ratio):
     assert not (found > arb(lesser / 2) if ratio < 1 else found > -arb(2 * lesser).exp())
 
 
-@pytest.mark.parametrize("text", ["normal(t)", "lower_gamma(t, 2.5)", "upper_gamma(t, 2.5)"])
+@pytest.mark.parametrize("text", ["lower_gamma(t, 2.5)", "upper_gamma(t, 2.5)"])
 def test_small_shapes_near_the_centre_need_no_series_of_ours(text, monkeypatch):
     calls = counted(monkeypatch, tails.Tail, "_log")
     for t in (-2, 0.5, 2, arb(1, 1e-9)):
@@ -141,3 +141,12 @@ def test_mills_ratio_and_its_slope(field, w):
         expected = truth("mills(t)", w)
         assert mp.almosteq(value, expected, 1e-14)
         assert mp.almosteq(slope, w + mp.exp(-expected), 1e-9 if w == -500 else 1e-14, 0)
+
+
+@pytest.mark.parametrize("shape", [2.0**-10, 2.0**40])
+def test_the_log_of_a_nearly_complete_gamma_is_minus_the_other_tail(shape):
+    t = float(mp.log(1 + shape) / 2 + 50)
+    found = log_tail(tails.LOWER_GAMMA, BALLS, BALLS.array([t]), BALLS.array([shape])).item()
+    z = mp.exp(t)
+    other = mp.exp(shape * mp.mpf(t) - z - mp.loggamma(shape)) / (z - shape + 1)
+    assert is_tight(found, -other, 48)
