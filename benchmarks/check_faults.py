@@ -17,6 +17,9 @@ from bayesref.grading.questions.blocks import blocks
 from bayesref.grading.settings import Settings
 from bayesref.grading.workers.grade_block import grade_block
 from bayesref.grading.workers.job import Job
+from bayesref.reports.check_words import explanation
+
+EARLY = 1200
 
 
 def cases_until_caught(fault, seed):
@@ -37,6 +40,8 @@ def caught(options):
         needed.update(counts)
         if None in counts:
             print(f"MISSED {fault.name} on {counts.count(None)} seeds", flush=True)
+        elif max(counts) > EARLY:
+            print(f"late: {fault.name} on {sum(n > EARLY for n in counts)} seeds", flush=True)
     missed = needed.pop(None, 0)
     print(f"{len(FAULTS)} faults × {options.seeds} seeds: {missed} missed")
     print("caught within so many cases:", dict(sorted(needed.items())))
@@ -73,8 +78,9 @@ def alarms(options):
             dict(ungraded),
             flush=True,
         )
-        if report.verdict != "pass":
-            print(report)
+        for quantity in graded:
+            if quantity.verdict != "pass":
+                print(explanation(quantity))
         false += failed
     return false
 

@@ -33,7 +33,7 @@ RELATIONS: Final = (
 )
 
 # Every relation holds exactly in doubles, however the code under test writes it.
-_VALUES: Final = (0.25, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 8.0, 10.0, 16.0, 20.0, 50.0, 100.0)
+_VALUES: Final = (0.25, 0.5, 0.75, 1.5, 2.5, *map(float, (1, 2, 3, 4, 5, 8, 10, 16, 20, 50, 100)))
 _SIZES: Final = ("shape", "count", "sample_size", "successes", *POINT_ROLES)
 _NUMBERS: Final = (*_SIZES, "scale", "location", "sample_mean")
 
@@ -60,7 +60,8 @@ def _pins(
     for value in _VALUES:
         pair = {first: relation.first_of(value), second: value}
         is_short = not pair[first] * 16 % 1
-        if is_short and all(_may_be(quantity, *item) for item in pair.items()):
+        is_new = relation is _EQUAL or pair[first] != value
+        if is_short and is_new and all(_may_be(quantity, *item) for item in pair.items()):
             yield {a.name: int(x) if a.kind.role in COUNT_ROLES else x for a, x in pair.items()}
 
 
