@@ -87,7 +87,7 @@ def test_noise_widens_the_ball_by_what_the_slope_makes_of_it(slope):
 
 def test_noise_without_a_slope_widens_the_ball_until_the_signs_are_certain():
     found, _ = trapped(SHAPES["line"], arb(0), slopes=False, noise=WIDTH * 10)
-    assert found.rad() < 1.01 * 256**2 * WIDTH
+    assert found.rad() < 1.001 * 256**2 * WIDTH
 
 
 @pytest.mark.parametrize(
@@ -110,3 +110,8 @@ def test_the_last_step_of_newtons_centres_the_ball():
     root = (arb(1) / 3).mid()
     found, _ = trapped(lambda x: (x, arb(1.001)), root)
     assert abs(found.mid() - root) < WIDTH / 500
+
+
+def test_the_search_goes_no_farther_than_twice_the_distance():
+    for root in (5, 14, 41):
+        assert max(trapped(SHAPES["step"], arb(root))[1]) < 2 * root

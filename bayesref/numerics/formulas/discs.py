@@ -93,8 +93,9 @@ def _may_be_loose(term: Term, rest: Any) -> bool:
     return not (term.rowwise or np.all(rest < 0.02))
 
 
-def _if_positive(x: Array) -> Array:
-    return np.asarray(x + 0 * np.log(x))
+def _if_positive(x: Array, guide: Any = None) -> Array:
+    """x where it, or else the guide, is above zero, and no value elsewhere."""
+    return np.where((x if guide is None else guide) > 0, x, x * np.nan)
 
 
 @remembered
@@ -183,7 +184,7 @@ class Discs(Evaluation[Disc]):
         for base, power in factors(part):
             inner, inner_sign = self._log_size(base)
             if power.q > 1:  # A root of what is negative has no value.
-                inner = inner._replace(value=inner.value + np.where(inner_sign > 0, 0, np.nan))
+                inner = inner._replace(value=_if_positive(inner.value, inner_sign))
             size = self.add(size, self.scale(inner, as_term(power)))
             sign = sign * inner_sign if power.p % 2 else sign
         return size, sign

@@ -142,7 +142,7 @@ class Points(Evaluation[Array]):
         return self._exp(term.args[0])
 
     def _exp(self, argument: Term) -> Array:
-        if self.field is not BALLS or not (argument.op == "sum" and argument.rowwise):
+        if self.field is not BALLS or not argument.rowwise:
             return np.exp(self.of(argument))
         # On a grid, parts along different axes are small arrays, and a ball's exp is dear.
         by_shape: dict[tuple[int, ...], Array] = {}
@@ -253,4 +253,4 @@ def _far_tail(kind: tails.Tail, w: Array, *shapes: Array) -> Array:
 
 @cache
 def _general_tail(kind: tails.Tail, shapes: int) -> Term:
-    return kind(variable("w"), *(variable(f"shape {k}", positive=True) for k in range(shapes)))
+    return kind(variable("w"), *(variable(f"shape {k}") for k in range(shapes)))

@@ -147,8 +147,7 @@ def _lgamma(x: arb) -> arb:
 
 def _difference(function: Callable[[arb], arb], start: arb, steps: arb) -> arb:
     """f(start + steps) − f(start), with the bits that cancel put back."""
-    lost = min(float((start + 1).log()) * 1.5, 4 * ctx.prec) if start > 0 else 0
-    with ctx.workprec(ctx.prec + 8 + int(lost)):
+    with ctx.workprec(ctx.prec + (32 if start < 1e6 else ctx.prec)):
         return function(start + steps) - function(start)
 
 

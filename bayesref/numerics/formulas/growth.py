@@ -277,7 +277,7 @@ class Growth(Evaluation[Expansion]):
             return plain
         size = self._stretched(w, -ONE)
         far = self._stretched(self._log_of(self.add(size, {CONSTANT: _span(0, 1)})), -ONE)
-        return _chosen(reach.high < -1, far, plain)
+        return _chosen(reach.high < 0, far, plain)
 
     def either(self, term: Term) -> Expansion:
         guide, first, second = map(self.of, term.args)

@@ -3,7 +3,7 @@
 import mpmath as mp
 import numpy as np
 import pytest
-from flint import arb, ctx
+from flint import arb, ctx, fmpq
 
 from bayesref.numerics.formulas import evaluation
 from bayesref.numerics.formulas.evaluation import Points, constant_balls, constants, plan
@@ -127,3 +127,12 @@ def test_on_a_grid_each_axis_has_its_own_exponentials(monkeypatch):
 def test_doubles_do_not_overflow_in_parts_that_cancel():
     given = Points(DOUBLES, {T: np.array([[[1e3]]]), U: np.array([[-1e3]])})
     assert given(term("total(exp(t * x + u * x))")).item() == 6
+
+
+def test_a_log_of_a_product_near_one_keeps_most_of_its_bits():
+    summed = term(text := "total(log(1 + p * x))")
+    for power in range(20, 90, 3):
+        found = Points(BALLS, {P: BALLS.array([fmpq(1, 3 * 2**power)])})(summed).item()
+        with mp.workprec(400):
+            expected = truth(text, p=mp.mpf(2) ** -power / 3)
+        assert is_tight(found, expected, 80)

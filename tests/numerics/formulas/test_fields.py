@@ -130,3 +130,9 @@ def test_lgamma_and_digamma_hold_their_values():
     for x in (0.25, 40):
         assert holds(BALLS.lgamma(BALLS.array([x])).item(), mp.loggamma(x))
         assert holds(BALLS.digamma(BALLS.array([x])).item(), mp.digamma(x))
+
+
+@pytest.mark.parametrize("steps", [99, 100, 101])
+def test_many_whole_steps_keep_their_digits_at_a_low_precision(steps):
+    with ctx.workprec(64):
+        assert is_tight(found_rising(BALLS, 1e60, steps)[0], rising(1e60, steps)[0], 58)

@@ -98,7 +98,7 @@ CASES = [
     ("mills(-t)", 1.3, 4.3),
     ("mills(-exp(t))", 0.019, 0.019),
     ("mills(2.5 - t)", 2, 5),
-    ("mills(3.5 - t)", INF, INF),
+    ("mills(3.5 - t)", 3.1, 6.1),
     ("mills(1 / t)", 0.22, 0.22),
     ("mills(t)", INF, INF),
     ("capped(t, 2 * t)", 0, 0),

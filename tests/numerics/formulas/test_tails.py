@@ -110,7 +110,7 @@ def test_a_gamma_is_complete_far_to_the_right(t):
 def test_a_gamma_is_not_complete_near_a_vast_shape(ratio):
     t = float(mp.log(2**300 * mp.mpf(ratio)))
     found = log_tail(tails.LOWER_GAMMA, BALLS, BALLS.array([t]), BALLS.array([2**300])).item()
-    # Chernoff's bound gives the log of the lesser tail, to the leading order.
+    # Chernoff's bound is the log of the lesser tail, to the leading order.
     lesser = -(2**300) * (ratio - 1 - mp.log(ratio))
     assert not (found > arb(lesser / 2) if ratio < 1 else found > -arb(2 * lesser).exp())
 
@@ -150,3 +150,9 @@ def test_the_log_of_a_nearly_complete_gamma_is_minus_the_other_tail(shape):
     z = mp.exp(t)
     other = mp.exp(shape * mp.mpf(t) - z - mp.loggamma(shape)) / (z - shape + 1)
     assert is_tight(found, -other, 48)
+
+
+def test_below_a_vast_shape_the_upper_tail_is_everything():
+    t = -float(mp.log(2**299))
+    found = log_tail(tails.UPPER_GAMMA, BALLS, BALLS.array([t]), BALLS.array([2**300])).item()
+    assert abs(found) < 1e-300
