@@ -211,6 +211,15 @@ negative_binomial.hdr r=30 p=1e-6 mass=0.5
 beta_binomial.sf n=1e6 a=2.5 b=7 x=400000 bits=30
 beta_binomial.sf n=1e6 a=2.5 b=7 x=900000 bits=30
 truncated_normal.quantile mean=3 sd=2 lower=0 upper=inf q=1e-25
+truncated_normal.quantile mean=3 sd=2 lower=-1 upper=inf q=1e-20
+truncated_normal.hdr mean=30 sd=2 lower=0 upper=inf mass=0.9999999999999999999999
+truncated_normal.mean mean=0 sd=1e-3 lower=7 upper=inf
+gamma_log.quantile shape=2 scale=3 q=0.9999999999999999999999
+gamma_comparison.lift_eti shape1=2 scale1=3 shape2=5 scale2=1 mass=0.9999999999999999999999
+poisson.hdr rate=1e60 mass=0.3
+beta_comparison.difference_eti a1=0.3 b1=0.2 a2=0.4 b2=0.01 mass=0.1 bits=20
+beta_comparison.lift_eti a1=0.3 b1=50 a2=0.5 b2=40 mass=0.3 bits=20
+beta_comparison.lift_eti a1=2 b1=1e30 a2=30 b2=40 mass=0.9 bits=20
 truncated_normal.median mean=0 sd=1 lower=-10 upper=inf
 binomial_model.effective_parameters a=1 b=1 successes=1e9 trials=1e12
 beta_comparison.prob_greater a1=3.5 b1=900 a2=3 b2=900

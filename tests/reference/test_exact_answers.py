@@ -29,6 +29,8 @@ beta.logcdf a=2 b=2 x=1 → 0
 beta.mode a=0.5 b=0.5 → 0
 beta.mode a=1 b=0.5 → 1
 beta.mode a=1 b=3 → 0
+beta.mode a=3 b=1.5 → 0.8
+beta.mode a=1.5 b=3 → 0.2
 beta.mode a=3 b=1 → 1
 beta.hdr a=1 b=1 mass=0.25 → [[0, 0.25000]]
 beta.hdr a=2 b=1 mass=0.75 → [[0.50000, 1]]
