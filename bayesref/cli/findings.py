@@ -7,10 +7,8 @@ import sys
 
 from bayesref.cli import status
 from bayesref.errors import InvalidError, UndefinedError, quoted
-from bayesref.posterior.criticism import Findings
+from bayesref.posterior.findings import DIGITS_ON_SCREEN, Findings
 from bayesref.reports.criticism import print_findings
-
-_DIGITS_ON_SCREEN = 6
 
 
 def add_digits(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +16,7 @@ def add_digits(parser: argparse.ArgumentParser) -> None:
         "--digits",
         type=int,
         metavar="N",
-        help=f"significant digits (default: {_DIGITS_ON_SCREEN} on screen, and more in JSON)",
+        help=f"significant digits (default: {DIGITS_ON_SCREEN} on screen, and more in JSON)",
     )
 
 
@@ -36,7 +34,7 @@ def show(findings: Findings, options: argparse.Namespace) -> int:
     if options.json:
         print(json.dumps(findings.to_json()))
     else:
-        print_findings(findings, min(options.digits or _DIGITS_ON_SCREEN, findings.digits))
+        print_findings(findings, min(options.digits or DIGITS_ON_SCREEN, findings.digits))
     # A figure that cannot be told from zero has no digits to count.
     fewest = min((f.digits for f in figures if f.exists and f.digits), default=math.inf)
     if options.digits and fewest < options.digits:

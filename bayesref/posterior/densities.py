@@ -4,6 +4,7 @@ Throughout, None stands for the log of zero.
 """
 
 from collections.abc import Iterable
+from typing import Final
 
 import numpy as np
 
@@ -18,6 +19,12 @@ from bayesref.posterior.rows import BadRows, agreed
 from bayesref.posterior.scope import Limit, Scope, fixed_values, is_below, is_zero
 
 Span = tuple[Limit, Limit]
+
+_WITHIN_SUPPORT: Final = "a limit's distance inside the support must not be negative"
+
+
+def _moves(limit: Limit) -> bool:
+    return isinstance(limit, Term) and limit.varies
 
 
 def _overlap(a: Span, b: Span) -> Span:
@@ -126,6 +133,9 @@ class Densities:
         normaliser = self._normaliser(inner, span)
         if not _holds(span, place) or (density := self.log_density(inner, x, place)) is None:
             return None
+        return self._truncated(inner, density, normaliser, x, span)
+
+    def _truncated(self, inner: Law, density: Term, normaliser: Term, x: Term, span: Span) -> Term:
         if isinstance(inner, Family) and inner.name == "normal" and normaliser.varies:
             return _truncated_normal(density - normaliser, x, span, **self._member(inner).arguments)
         return density - normaliser
@@ -144,6 +154,8 @@ class Densities:
         return None if mass is None else mass - self._normaliser(inner, own)
 
     def log_likelihood(self, law: Law, y: Term) -> Term:
+        if limits := self._moving_span(law):
+            return self._within_moving_limits(law, limits, y)
         inner = law.inner if isinstance(law, Censored) else law
         self.survey(inner)
         if self.improper:
@@ -156,6 +168,69 @@ class Densities:
                 f"{float(fixed_values(y)[0]):g} is impossible; it must be {whole}in the support"
             )
         return found
+
+    def log_tails(self, law: Law, y: Term) -> tuple[Term | None, Term | None]:
+        """The chances that a repeat of the observation y is at most y, and at least y."""
+        if span := self._moving_span(law):
+            whole = self._moving_mass(law, span)
+            below, above = (self._moving_mass(law, side) for side in ((span[0], y), (y, span[1])))
+            return below and below - whole, above and above - whole
+        inner, limits = (law.inner, law.limits) if isinstance(law, Censored) else (law, {})
+        self.survey(inner)
+        lower, upper = (
+            self.scope.limit(limits[key]) if key in limits else end
+            for key, end in (("lower", NEG_INF), ("upper", INF))
+        )
+        return (
+            self.log_mass(inner, (NEG_INF, y)) if is_below(y, upper) else NOUGHT,
+            self.log_mass(inner, (y, INF)) if is_below(lower, y) else NOUGHT,
+        )
+
+    def _moving_span(self, law: Law) -> Span | None:
+        """The limits of a truncation, if either holds a parameter."""
+        if not isinstance(law, Truncated):
+            return None
+        lower, upper = (self.scope.limit(end, may_move=True) for end in (law.lower, law.upper))
+        if not (_moves(lower) or _moves(upper)):
+            return None
+        self.survey(law.inner)
+        if not isinstance(law.inner, Family | Flat) or self.kinds == {True}:
+            raise InvalidError("only one continuous distribution's limits may hold a parameter")
+        first, last = self.ends[:2]
+        return (
+            lower if _moves(lower) or is_below(first, lower) else first,
+            upper if _moves(upper) or is_below(upper, last) else last,
+        )
+
+    def _moving_mass(self, law: Law, span: Span) -> Term | None:
+        """Between limits in the support, which the data keep in order."""
+        assert isinstance(law, Truncated)
+        if not (any(map(_moves, span)) or is_below(*span)):
+            return None
+        if isinstance(law.inner, Flat):
+            return _flat_mass(law.inner, span)
+        assert isinstance(law.inner, Family)
+        member = self._member(law.inner)
+        cuts = [
+            end if isinstance(end, Term) and end not in member.support else None for end in span
+        ]
+        return _mass_between(member, cuts)
+
+    def _within_moving_limits(self, law: Law, span: Span, y: Term) -> Term:
+        """The data lie within the limits, which confines the parameters in them."""
+        assert isinstance(law, Truncated)
+        for end, side, own in zip(span, (-1, 1), self.ends[:2], strict=True):
+            if isinstance(end, Term) and end.varies:
+                self.scope.confine(side * (end - y))
+                if isinstance(own, Term):
+                    self.scope.require(side * (own - end), ZERO, INF, _WITHIN_SUPPORT)
+            elif is_below(*(y, end)[::-side]):
+                raise BadRows("the observation is beyond a limit")
+        if (normaliser := self._moving_mass(law, span)) is None:
+            raise InvalidError("a likelihood must be proper; give flat two limits")
+        if (density := self.log_density(law.inner, y, y)) is None:
+            raise BadRows("the observation is outside the support")
+        return self._truncated(law.inner, density, normaliser, y, span)
 
     def _censored_span(self, law: Censored, y: Term) -> Span | None:
         """Where a censored observation's value lies, or None if it was observed."""
@@ -203,6 +278,11 @@ def _member_mass(member: Member, span: Span) -> Term | None:
         if isinstance(lower, Term) and not is_below(lower, upper):
             return member.log_density(lower)
         cuts[0] = cuts[0] and cuts[0] - 1
+    return _mass_between(member, cuts)
+
+
+def _mass_between(member: Member, cuts: list[Term | None]) -> Term:
+    """Above one point inside the support, and up to another. None stands for the support's end."""
     first, last = (cut and member.log_tails(cut) for cut in cuts)
     if not (first and last):
         return first[1] if first else last[0] if last else NOUGHT

@@ -51,6 +51,9 @@ class Engine(Protocol):
     def means(self, terms: Sequence[Term], where: Condition | None = None) -> list[Mean]:
         """E[term·1(where)] for each term."""
 
+    def chances(self, terms: Sequence[Term]) -> list[Mean]:
+        """The means of smooth terms between 0 and 1, all at once. A tiny one may lack digits."""
+
     def moments(self) -> dict[tuple[int, ...], Mean]:
         """E[∏ (xₖ − centreₖ)] for each one or two axes, leaving out products that have no sds."""
 
@@ -67,6 +70,15 @@ class Engine(Protocol):
 def divergence(signs: set[int]) -> Mean:
     """The mean of something whose integral diverges with these signs."""
     return None if len(signs) > 1 else INF if signs == {1} else NEG_INF
+
+
+def merged(pieces: list[list[Place]]) -> list[list[Place]]:
+    """Ascending intervals, of which those that meet at an exact point become one."""
+    found: list[list[Place]] = []
+    for first, last in pieces:
+        meets = found and isinstance(end := found[-1][1], fmpq) and isinstance(first, fmpq)
+        found.append([found.pop()[0] if meets and end == first else first, last])
+    return found
 
 
 def highest(summits: list[Summit]) -> list[Summit]:

@@ -1,7 +1,7 @@
 """A catalogue distribution whose arguments are formulas: its log density, and its log tails."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from flint import arb, ctx, fmpq
@@ -11,51 +11,27 @@ from bayesref.catalogue.quantity import Argument
 from bayesref.errors import InvalidError, UndecidedError
 from bayesref.numerics.certify import certify
 from bayesref.numerics.exact import HALF, INF, NEG_INF, ONE, ZERO, Infinity
-from bayesref.numerics.formulas import tails
-from bayesref.numerics.formulas.algebra import exp, lgamma, linear, log, log_rising, power
+from bayesref.numerics.formulas.algebra import capped, lgamma, linear, log, log_rising, logaddexp
+from bayesref.numerics.formulas.sums import exact_values
 from bayesref.numerics.formulas.terms import (
     NOUGHT,
+    UNIT,
     Held,
     Term,
     as_term,
+    factors,
     node,
     rational,
     summands,
+    walk,
 )
-from bayesref.numerics.incomplete import IncompleteBeta, IncompleteGamma
 from bayesref.numerics.products import Product
 from bayesref.posterior.distributions import Family
-from bayesref.posterior.rows import BadRows
+from bayesref.posterior.pivots import LogTails, log_ceiling, log_tails_of
+from bayesref.posterior.rows import BadRows, agreed
 from bayesref.posterior.scope import Limit, Scope, fixed_values, is_below, is_zero, mistake
-from bayesref.reference.distributions.pivots import Pivot, SignedPivot, exp_of, log_of, raised
 
-LogTails = tuple[Term, Term]
-"""log P(X ≤ x) and log P(X > x)."""
-
-
-log_of.register(Term, log)
-exp_of.register(Term, exp)
-raised.register(Term, power)
-
-
-def log_tails_of(pivot: Pivot | SignedPivot) -> LogTails:
-    bell = pivot.bell
-    assert isinstance(bell, IncompleteGamma | IncompleteBeta)
-    if isinstance(pivot, SignedPivot):
-        assert rational(as_term(bell.a)) == HALF
-        if isinstance(bell, IncompleteGamma):
-            z = pivot.distance * power(pivot.unit / 2, -HALF)
-            return tails.NORMAL(z), tails.NORMAL(-z)
-        z = pivot.distance * power(pivot.unit / (2 * bell.b), -HALF)
-        return tails.STUDENT(z, 2 * bell.b), tails.STUDENT(-z, 2 * bell.b)
-    w = log(pivot.r)
-    if isinstance(bell, IncompleteBeta):
-        below, above = tails.BETA(w, bell.a, bell.b), tails.BETA(-w, bell.b, bell.a)
-    else:
-        is_exponential = rational(as_term(bell.a)) == 1
-        below = tails.LOWER_GAMMA(w, bell.a)
-        above = -as_term(pivot.r) if is_exponential else tails.UPPER_GAMMA(-w, bell.a)
-    return (above, below) if pivot.falls else (below, above)
+MAX_SUMMED_MASSES: Final = 100
 
 
 def _checked(scope: Scope, owner: str, argument: Argument, term: Term) -> Term:
@@ -84,24 +60,56 @@ class Member:
         }
         self._formulas = self._subject.formulas(*self.arguments.values())
         self.discrete: bool = self._formulas.discrete
-        ends = [x if isinstance(x, Infinity) else as_term(x) for x in self._formulas.support()]
+        # A support may shrink to a point at an exact argument, as at a rate of 0.
+        known = [t if rational(t) is None else rational(t) for t in self.arguments.values()]
+        support = self._subject.formulas(*known).support()
+        ends = [x if isinstance(x, Infinity) else as_term(x) for x in support]
         self.support: tuple[Limit, Limit] = ends[0], ends[1]
         if any(isinstance(end, Term) and end.varies for end in ends):
             raise InvalidError(f"the support of {self.name} may not depend on a parameter")
 
     def log_density(self, x: Term) -> Term | None:
         """At a point of the support. None stands for the log of zero."""
-        return log_of_product(self._formulas.density(x))
+        density = log_of_product(self._formulas.density(x))
+        if density is None or self.discrete:
+            return density
+        ceiling = log_ceiling(self._formulas.pivot, x)
+        return density if ceiling is None else capped(density, ceiling)
 
     def log_tails(self, x: Term) -> LogTails:
         """At a point inside the support."""
         if (pivot := self._formulas.pivot(x)) is not None:
             return log_tails_of(pivot)
-        numbers = {name: rational(term) for name, term in self.arguments.items()}
-        if None in numbers.values() or (point := rational(x)) is None:
-            raise UndecidedError(f"{self.name} can be cut only where all its arguments are numbers")
-        fixed = self._subject.build(numbers)
+        if any(term.varies for term in self.arguments.values()):
+            return self._summed_tails(x)
+        fixed = self._subject.build({key: _common(term) for key, term in self.arguments.items()})
+        point = _common(x)
         return _computed(lambda: fixed.logcdf(point)), _computed(lambda: fixed.logsf(point))
+
+    def _summed_tails(self, x: Term) -> LogTails:
+        first, last = self.support
+        if not (self.discrete and isinstance(first, Term) and isinstance(last, Term)):
+            raise UndecidedError(f"{self.name} can be cut only where its arguments are known")
+        start, split, stop = (int(_common(end)) for end in (first, x + 1, last + 1))
+        if stop - start > MAX_SUMMED_MASSES + 1:
+            raise UndecidedError(
+                f"{self.name} with a parameter can be cut only if it is at most {MAX_SUMMED_MASSES}"
+            )
+        below, above = (
+            logaddexp(*filter(None, (self.log_density(as_term(k)) for k in counts)))
+            for counts in (range(start, split), range(split, stop))
+        )
+        return below, above
+
+
+def _common(term: Term) -> fmpq:
+    """A known value, on which the rows of a group must agree."""
+    values = exact_values(term)
+    if values is None:
+        raise UndecidedError("this distribution can be cut only where its arguments are rational")
+    values = np.atleast_1d(np.asarray(values, dtype=object))
+    agreed(values == values[0])
+    return fmpq(values[0])
 
 
 def _computed(formula: Callable[[], Any]) -> Term:
@@ -117,8 +125,39 @@ def log_of_product(product: Product) -> Term | None:
             if degree.varies or is_below(degree, NOUGHT):
                 raise BadRows("the observation is at an end of the support, where there is a pole")
             return None
-        parts += [(degree * part, scale) for part, scale in summands(log(base))]
-    return linear([*parts, *_log_gammas([(as_term(a), degree) for a, degree in product.gammas])])
+        parts += [(_once(degree) * part, scale) for part, scale in summands(log(base))]
+    gammas = [(_once(_shortest(as_term(argument))), degree) for argument, degree in product.gammas]
+    return linear([*parts, *_log_gammas(gammas)])
+
+
+def _shortest(term: Term) -> Term:
+    """A sum rewritten, if a parameter then cancels, as m does in m·k + (1 − m)·k."""
+    moving = [part * scale for part, scale in summands(term) if part.varies]
+    if len(moving) < 2:
+        return term
+    rest = term - linear((each, 1) for each in moving)
+    factored = moving[0] * linear((each / moving[0], 1) for each in moving) + rest
+    pairs = []
+    for part, scale in summands(term):
+        inner = next((b for b, p in factors(part) if b.op == "sum" and p == 1), UNIT)
+        pairs += [(part / inner * each, scale * size) for each, size in summands(inner)]
+    return min(term, factored, linear(pairs), key=_count_parameters)
+
+
+def _once(term: Term) -> Term:
+    """With eᵗ/(1 + eᵗ) as 1/(1 + e⁻ᵗ), whose bounds over a wide cell are tight."""
+
+    def rewritten(part: Term) -> Term:
+        for base, degree in factors(part):
+            if base.op == "exp" and base.varies and (1 + base, -degree) in factors(part):
+                return part * (1 + base) / base / (1 + 1 / base)
+        return part
+
+    return linear((rewritten(part), scale) for part, scale in summands(term))
+
+
+def _count_parameters(term: Term) -> int:
+    return sum(each.op == "variable" for each in walk(term))
 
 
 def _log_gammas(gammas: list[tuple[Term, int]]) -> list[tuple[Term, int]]:

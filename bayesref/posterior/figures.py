@@ -79,6 +79,11 @@ class Figure:
             return f"0e{_place(self.ball.abs_upper()) + 1}"
         return str(as_text(self.enclosure, min(digits, self.digits)))
 
+    def shown(self, digits: int) -> str:
+        """`text` for people to read, with `0e-31` as 0 ± 1e-31."""
+        text = self.text(digits)
+        return f"0 ± 1{text[1:]}" if text.startswith("0e") else text
+
     def error_text(self) -> str:
         """The error, which as a double might underflow."""
         if not isinstance(self.enclosure, arb) or self.enclosure.is_exact():

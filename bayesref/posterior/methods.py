@@ -10,9 +10,6 @@ from flint import arb
 
 from bayesref.catalogue.result import bits_for
 from bayesref.errors import InvalidError, UndecidedError, UndefinedError, quoted
-from bayesref.numerics.exact import NEG_INF
-from bayesref.numerics.formulas.evaluation import Points
-from bayesref.numerics.formulas.fields import BALLS
 from bayesref.numerics.formulas.terms import Array
 from bayesref.numerics.working import session
 from bayesref.posterior.boxes import estimating_engine
@@ -20,7 +17,6 @@ from bayesref.posterior.boxes.horizon import reach
 from bayesref.posterior.certified import CertifiedEngine
 from bayesref.posterior.engine import Engine
 from bayesref.posterior.figures import Figure
-from bayesref.posterior.line import LinePosterior
 from bayesref.posterior.problem import Problem
 
 USUAL_DIGITS: Final = (30, 30, 15, 8)
@@ -121,27 +117,6 @@ class Methods:
         with session(engine.bits):
             return engine.nodes
 
-    def line(self, breaks: Sequence[object]) -> LinePosterior:
-        problem = self._problem
-        if len(problem.variables) != 1:
-            raise InvalidError("only a model with one parameter has a line")
-
-        def log_density(x: arb) -> Any:
-            for ((lower, upper),), term in problem.patches:
-                if lower < x and not upper < x:
-                    return Points(BALLS, {problem.variables[0]: BALLS.array([x])})(term).item()
-            return NEG_INF
-
-        (points,), weights = self.nodes()
-        ends = [end for patch in problem.patches for end in patch.supports[0]]
-        # Nodes come in ascending order, so a gap in the mass shows as a run of tiny weights.
-        heavy = points[weights > 10.0**-self.digits]
-        marks = [*ends, *breaks, *heavy[:: max(len(heavy) // 24, 1)].tolist()]
-        hints = [points[weights.argmax()].item()]
-        return LinePosterior(
-            log_density, (ends[0], ends[-1]), hints, breaks=marks, digits=self.digits
-        )
-
 
 def _with_evidence(engine: Engine) -> Engine:
     with session(engine.bits):
@@ -159,10 +134,10 @@ def _attempt(
         return [Figure("undecided", False, str(error))] * count
     except UndefinedError as error:
         return [Figure("undefined", engine.certified, str(error))] * count
-    return [_figure(value, engine.certified) for value in values]
+    return [as_figure(value, certified=engine.certified) for value in values]
 
 
-def _figure(value: Any, certified: bool) -> Figure:
+def as_figure(value: Any, *, certified: bool) -> Figure:
     if value is None:
         return Figure("undefined", certified, "the integral has no value")
     if isinstance(value, arb) and not value.is_finite():

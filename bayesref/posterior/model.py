@@ -23,10 +23,10 @@ from bayesref.numerics.working import session
 from bayesref.posterior import distributions
 from bayesref.posterior.densities import Densities
 from bayesref.posterior.figures import Figure
-from bayesref.posterior.problem import Patch, Problem, Support, check
+from bayesref.posterior.problem import Patch, Problem, check
 from bayesref.posterior.result import Posterior
 from bayesref.posterior.rows import Rows, as_table, cell_value
-from bayesref.posterior.scope import Limit, Requirement, Scope
+from bayesref.posterior.scope import Limit, Requirement, Scope, Support
 
 MAX_PARAMETERS: Final = 3
 MAX_LINES: Final = 100
@@ -56,6 +56,16 @@ class Prior(NamedTuple):
     @property
     def support(self) -> Support:
         return self.pieces[0][0][0], self.pieces[-1][0][1]
+
+    def within(self, span: Support) -> "Prior":
+        """The same density, which is not scaled up, on less of its support."""
+        cut = [((max(a, span[0]), min(b, span[1])), density) for (a, b), density in self.pieces]
+        if not (kept := [(ends, density) for ends, density in cut if ends[0] < ends[1]]):
+            raise InvalidError(
+                f"no value that the prior of {quoted(self.variable.detail)} allows puts all of the"
+                " data within their limits"
+            )
+        return self._replace(pieces=kept)
 
 
 def _exact_limit(limit: Limit) -> Extended:
@@ -153,7 +163,18 @@ class Model:
         self._priors = read_priors(self.priors)
         self.laws: dict[str, distributions.Law] = {}
         self._requirements: dict[str, list[Requirement]] = {}
+        self._confinements: list[tuple[Term, Support]] = []
         self.log_likelihood_term = linear((self._line(column), 1) for column in self.likelihood)
+        self._confine(self._priors)
+
+    def _confine(self, priors: Mapping[str, Prior]) -> None:
+        """Take these priors, cut to where the data are possible, and check the lines there."""
+        self._priors = dict(priors)
+        for parameter, span in self._confinements:
+            self._priors[parameter.detail] = self._priors[parameter.detail].within(span)
+        for response, requirements in self._requirements.items():
+            with at_key(f"[likelihood] {_shown(response)}"):
+                _check(requirements, self._priors)
 
     def _line(self, response: str) -> Term:
         with at_key(f"[likelihood] {_shown(response)}"):
@@ -165,10 +186,10 @@ class Model:
                 scope = Scope({**columns, **parameters})
                 density = Densities(scope).log_likelihood(law, columns[response])
                 requirements.extend(scope.requirements)
+                self._confinements += scope.confinements
                 return total(density, counts)
 
             groups = Rows(self.data, self._columns_of(response)).each_group(summed)
-            _check(requirements, self._priors)
             return linear((group, 1) for group in groups)
 
     def _columns_of(self, response: str) -> list[str]:
@@ -228,22 +249,20 @@ class Model:
         read = read_priors(texts)
         if any(read[name].variable is not self._priors[name].variable for name in read):
             return Model(texts, self.likelihood, self.data)
-        for response, requirements in self._requirements.items():
-            with at_key(f"[likelihood] {_shown(response)}"):
-                _check(requirements, read)
         other = copy.copy(self)
-        other.priors, other._priors = texts, read
+        other.priors = texts
+        other._confine(read)
         other.__dict__.pop("problem", None)
         return other
 
-    def row_values(self, row: int) -> dict[str, fmpq]:
-        """The exact cells of one row, in the columns that the likelihood uses."""
-        return {name: cell_value(texts[row]) for name, texts in self._used_texts.items()}
-
-    @cached_property
-    def _used_texts(self) -> dict[str, list[str]]:
-        used = [name for response in self.likelihood for name in self._columns_of(response)]
-        return {name: self.data.texts(name) for name in used}
+    def scopes(self, response: str, rows: list[int]) -> list[Scope]:
+        """For each of some rows, the parameters and the exact cells that a line uses."""
+        texts = {name: self.data.texts(name) for name in self._columns_of(response)}
+        parameters = {name: prior.variable for name, prior in self._priors.items()}
+        return [
+            Scope({name: as_term(cell_value(texts[name][row])) for name in texts} | parameters)
+            for row in rows
+        ]
 
     def log_likelihood(self, point: Mapping[str, Any], digits: int = DEFAULT_DIGITS) -> Figure:
         """At a point inside the support, whose coordinates are numbers, figures or balls."""
@@ -252,7 +271,11 @@ class Model:
         with session(2 * bits_for(check_digits(digits)) + 64 + 2 * self.problem.spread):
             values = {self._priors[name].variable: _coordinate(point[name]) for name in point}
             value = Points(BALLS, values)(self.log_likelihood_term).item()
-        if not value.is_finite():
+        is_outside = any(
+            lower > values[x].item() or upper < values[x].item()
+            for x, (lower, upper) in self._confinements
+        )
+        if is_outside or not value.is_finite():
             raise InvalidError("the likelihood is zero or undefined at this point")
         return Figure(value, all(getattr(each, "certified", True) for each in point.values()))
 

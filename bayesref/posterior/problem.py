@@ -10,16 +10,14 @@ import numpy as np
 from flint import fmpq
 
 from bayesref.errors import InvalidError
-from bayesref.numerics.exact import Extended, Infinity, magnitude
+from bayesref.numerics.exact import Infinity, magnitude
 from bayesref.numerics.formulas.algebra import exp, expit, log, logaddexp, substitute
 from bayesref.numerics.formulas.evaluation import Points
 from bayesref.numerics.formulas.fields import DOUBLES
 from bayesref.numerics.formulas.intervals import Interval, Intervals
 from bayesref.numerics.formulas.sums import rows_evaluated
 from bayesref.numerics.formulas.terms import Term, row_count, variable, walk
-from bayesref.posterior.scope import Requirement
-
-Support = tuple[Extended, Extended]
+from bayesref.posterior.scope import Requirement, Support
 
 _TRIAL_POINTS: Final = 2_000
 _TRIAL_CELLS: Final = 4_000_000

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from operator import methodcaller
+from typing import TYPE_CHECKING, Any, Final, Protocol, TypeVar
 
 import numpy as np
 from flint import arb, fmpq
@@ -13,18 +14,20 @@ from bayesref.errors import InvalidError, UndecidedError, quoted, suggestion
 from bayesref.numerics.exact import INF, Infinity, exact
 from bayesref.numerics.formulas.evaluation import Points
 from bayesref.numerics.formulas.fields import BALLS
-from bayesref.numerics.formulas.terms import Array, Term
+from bayesref.numerics.formulas.terms import Array, Term, rational
 from bayesref.numerics.working import session
 from bayesref.posterior import expressions
 from bayesref.posterior.engine import Engine, Mean
 from bayesref.posterior.figures import Figure
-from bayesref.posterior.methods import Methods
-from bayesref.posterior.problem import Problem, Support, check
-from bayesref.posterior.scope import Scope
+from bayesref.posterior.findings import Findings
+from bayesref.posterior.methods import Methods, as_figure
+from bayesref.posterior.problem import Problem, check
+from bayesref.posterior.scope import Scope, Support
 
 if TYPE_CHECKING:
-    from bayesref.posterior.line import LinePosterior
+    import pandas as pd
 
+_CHANCES_AT_ONCE: Final = 32
 _Value = TypeVar("_Value")
 
 
@@ -78,6 +81,7 @@ class Posterior:
         self._methods = Methods(self.problem, digits)
         self.digits = self._methods.digits
         self._known: dict[Any, list[Figure]] = {}
+        self._contours: dict[fmpq, list[Array]] = {}
 
     @property
     def certified(self) -> bool:
@@ -108,8 +112,7 @@ class Posterior:
     def log_integral(self) -> Figure:
         """The log of ∫ prior × likelihood, in which an improper flat prior has the height 1."""
         if not self.names:
-            with session(2 * bits_for(self.digits) + 64 + 2 * self.problem.spread):
-                return Figure(Points(BALLS, {})(self.model.log_likelihood_term).item(), True)
+            return self._constant(self.model.log_likelihood_term)
         return self._figures("evidence", lambda engine: [engine.log_evidence()])[0]
 
     @property
@@ -185,8 +188,29 @@ class Posterior:
         return self.mean_of("1", inequality)
 
     def mean_log_likelihood(self) -> Figure:
-        term = self.model.log_likelihood_term
+        return self.mean_of_formula(self.model.log_likelihood_term)
+
+    def mean_of_formula(self, term: Term) -> Figure:
+        if not term.varies:
+            return self._constant(term)
         return self._figures((term, None), lambda engine: engine.means([term]))[0]
+
+    def chances(self, terms: Sequence[Term]) -> list[Figure]:
+        """The means of formulas that lie between 0 and 1, which share their nodes."""
+        varying = list(dict.fromkeys(term for term in terms if term.varies))
+        for start in range(0, len(varying), _CHANCES_AT_ONCE):
+            some = varying[start : start + _CHANCES_AT_ONCE]
+            found = self._methods.figures(methodcaller("chances", some), len(some))
+            for term, figure in zip(some, found, strict=True):
+                if figure.digits >= self.digits - 1:
+                    self._known[term, None] = [figure]
+        return [self.mean_of_formula(term) for term in terms]
+
+    def _constant(self, term: Term) -> Figure:
+        if (number := rational(term)) is not None:
+            return Figure(number, True)
+        with session(2 * bits_for(self.digits) + 64 + 2 * self.problem.spread):
+            return as_figure(Points(BALLS, {})(term).item(), certified=True)
 
     def _summits(self, term: Term | None) -> list[tuple[dict[str, Figure], Figure]]:
         def compute(engine: Engine) -> list[Any]:
@@ -220,19 +244,15 @@ class Posterior:
 
         def compute(engine: Engine) -> list[Any]:
             region = engine.region(share)
-            contours[share] = region.contour
             level = (region.log_level - engine.log_evidence()).exp()
+            if not (level > 0 and region.size > 0):
+                raise UndecidedError("the region reaches where the density is too roughly known")
+            self._contours[share] = region.contour
             return [level, region.size, *(end for piece in region.pieces for end in piece)]
 
-        contours = self._contours
         level, size, *ends = self._figures(("hdr", share), compute, 2)
-        return Hdr(
-            level, size, list(zip(ends[::2], ends[1::2], strict=True)), contours.get(share, [])
-        )
-
-    @cached_property
-    def _contours(self) -> dict[fmpq, list[Array]]:
-        return {}
+        pieces = list(zip(ends[::2], ends[1::2], strict=True))
+        return Hdr(level, size, pieces, self._contours.get(share, []))
 
     def expect(self, function: Callable[[Mapping[str, Array]], Any]) -> Figure:
         """An estimate of the mean of a smooth function of the parameters, given as NumPy arrays."""
@@ -246,9 +266,22 @@ class Posterior:
         points, weights = self._methods.nodes()
         return dict(zip(self.names, points, strict=True)), weights
 
-    def line(self, breaks: Sequence[object] = ()) -> "LinePosterior":
-        """With one parameter, the same posterior for functions of Arb's numbers."""
-        return self._methods.line(breaks)
+    def row(self, name: str, mass: object = "0.95") -> dict[str, Figure]:
+        """A parameter's mean and sd, and the lower and upper ends of its equal-tailed interval."""
+        lower, upper = self.eti(name, mass)
+        return {"mean": self.mean(name), "sd": self.sd(name), "lower": lower, "upper": upper}
+
+    def _table(self, mass: object, remarks: Sequence[str] = ()) -> Findings:
+        rows = {name: self.row(name, mass) for name in self.names}
+        return Findings("posterior", "parameter", rows, self.digits, tuple(remarks))
+
+    def to_frame(self, mass: object = "0.95") -> "pd.DataFrame":
+        """Each parameter's `row` in doubles, with a column of errors for each column of values."""
+        return self._table(mass).to_frame(errors=True)
+
+    def _repr_html_(self) -> str:
+        about = "lower and upper are the ends of the 95% equal-tailed interval."
+        return self._table("0.95", [about, *self.notes])._repr_html_()
 
     def __repr__(self) -> str:
         rows = (f"  {n!r}: {self.mean(n).text(6)} ± {self.sd(n).text(6)}" for n in self.names)

@@ -28,7 +28,7 @@ def as_table(data: Any) -> Table:
 
     def spelt_out(values: Any) -> Any:
         listed = values.tolist() if hasattr(values, "tolist") else values
-        if not isinstance(listed, list | tuple):
+        if not isinstance(listed, list | tuple | range):
             return listed
         return [Decimal(value) if isinstance(value, float) else value for value in listed]
 

@@ -13,7 +13,7 @@ from bayesref.numerics.formulas import algebra
 from bayesref.numerics.formulas.evaluation import constant_balls
 from bayesref.numerics.formulas.fields import elementwise
 from bayesref.numerics.formulas.sums import exact_values
-from bayesref.numerics.formulas.terms import Array, Term, as_term, rational
+from bayesref.numerics.formulas.terms import Array, Term, as_term, rational, summands
 from bayesref.numerics.working import midpoint, session
 from bayesref.posterior import expressions
 from bayesref.posterior.expressions import Number, Tree
@@ -24,6 +24,7 @@ _ROUNDING: Final = fmpq(1, 2**200)
 _LARGEST_LOG: Final = 1e6
 
 Limit = Term | Infinity
+Support = tuple[Extended, Extended]
 
 
 class Requirement(NamedTuple):
@@ -89,6 +90,8 @@ class Scope:
     def __init__(self, values: Mapping[str, Term]) -> None:
         self.values = values
         self.requirements: list[Requirement] = []
+        self.confinements: list[tuple[Term, Support]] = []
+        """Parameters, each with a range outside which the data are impossible."""
         self._functions: expressions.Functions = {
             "number": as_term,
             "**": self._power,
@@ -135,9 +138,27 @@ class Scope:
         found: Condition = expressions.evaluate(tree, self.values, self._functions)
         return found
 
-    def limit(self, tree: Tree) -> Limit:
+    def confine(self, gap: Term) -> None:
+        """Keep a parameter to where `gap`, which is linear in it, is not negative in any row."""
+        moving = [(part, scale) for part, scale in summands(gap) if part.varies]
+        offsets = None
+        if len(moving) == 1 and moving[0][0].op == "variable":
+            [(parameter, slope)] = moving
+            offsets = exact_values(gap - parameter * slope)
+        if offsets is None:
+            raise InvalidError(
+                "a limit with a parameter must be a multiple of that one parameter, plus rational"
+                " numbers and columns, such as 2*t + 1; make the limit itself a parameter"
+            )
+        end = -min(np.atleast_1d(np.asarray(offsets, dtype=object))) / slope
+        self.confinements.append((parameter, (end, INF) if slope > 0 else (NEG_INF, end)))
+
+    def limit(self, tree: Tree, *, may_move: bool = False) -> Limit:
         if isinstance(tree, Number) and isinstance(tree.value, Infinity):
             return tree.value
-        if (term := self.term(tree)).varies:
-            raise InvalidError("a limit may hold numbers and data, but no parameter")
+        if (term := self.term(tree)).varies and not may_move:
+            raise InvalidError(
+                "this limit may hold numbers and data, but no parameter; only a line of the"
+                " likelihood that is one distribution may have a parameter in lower= or upper="
+            )
         return term

@@ -4,7 +4,7 @@ from rich import box
 from rich.table import Table
 
 from bayesref.posterior.criticism import Findings
-from bayesref.posterior.criticism.findings import STANDARD_ERROR
+from bayesref.posterior.findings import STANDARD_ERROR
 from bayesref.reports.terminal import console
 from bayesref.reports.text import printable
 
@@ -28,7 +28,7 @@ def print_findings(findings: Findings, digits: int) -> None:
     columns = [
         [
             _HEADINGS.get(name, printable(name)),
-            *(row[name].text(digits) for row in findings.values()),
+            *(row[name].shown(digits) for row in findings.values()),
         ]
         for name in findings.columns
     ]

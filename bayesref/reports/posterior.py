@@ -28,8 +28,7 @@ def print_posterior(summary: Summary) -> None:
 
 def _text(value: Figure | list[Figure], digits: int) -> str:
     if isinstance(value, Figure):
-        text = value.text(digits)
-        return f"0 ± 1{text[1:]}" if text.startswith("0e") else text
+        return value.shown(digits)
     return " to ".join(_text(end, digits) for end in value)
 
 

@@ -190,6 +190,10 @@ MIXED = "0.3*normal(mean=-1, sd=1) + 0.7*student_t(df=3, loc=2, scale=0.5)"
         ("beta_binomial(n=9, a=2, b=3, lower=1)", 4, cut(stats.betabinom(9, 2, 3).cdf, 0, 9), 1),
         ("negative_binomial(r=2.5, p=0.4)", 3, stats.nbinom(2.5, 0.4).cdf, 1),
         ("poisson(rate=2, lower=1, upper=4)", 2, cut(stats.poisson(2).cdf, 0, 4), 1),
+        ("poisson(rate=2, lower=9, upper=40)", 10, cut(stats.poisson(2).cdf, 8, 40), 1),
+        ("binomial(n=50, p=0.5, upper=15)", 14, cut(stats.binom(50, 0.5).cdf, -1, 15), 1),
+        ("beta_binomial(n=9, a=1, b=9, lower=5)", 6, cut(stats.betabinom(9, 1, 9).cdf, 4, 9), 1),
+        ("gamma(shape=0.1, scale=1, upper=1e-20)", 1e-23, lambda x: (x / 1e-20) ** 0.1, 0),
         ("censored(normal(mean=1, sd=2), lower=0)", 0, stats.norm(1, 2).cdf, np.inf),
     ],
 )
@@ -271,7 +275,17 @@ def test_groups_of_proportions():
     with mp.workdps(25):
         mean, row = moment(1) / moment(0), group_estimates(model)["y[2]"]
         assert holds(row["mean"], mean, 8)
+        assert row["mean"].certified
+        assert row["alone"].text(25).startswith("0.75")
         assert holds(row["sd"], mp.sqrt(moment(2) / moment(0) - mean**2), 8)
+
+
+def test_groups_whose_rates_are_tiny():
+    counts = {"y": "negative_binomial(r=2, p=1/(1 + s))"}
+    found = group_estimates(Model({"s": "exponential(scale=1e-13)"}, counts, {"y": [0, 1]}))
+    # The one event leaves s as good as gamma(2, 1e-13), and the group's rate is gamma(3, s).
+    assert found["y[2]"]["mean"].value == pytest.approx(6e-13, rel=1e-8)
+    assert found["y[2]"]["sd"].value == pytest.approx(6e-13, rel=1e-8)
 
 
 @pytest.mark.skipif(not MARRIAGES.exists(), reason="the Italian marriage rates are not here")
@@ -291,3 +305,56 @@ def test_italian_marriage_rates_under_a_hierarchical_prior():
     assert found["mean"].tolist() == pytest.approx(truths, rel=1e-7)
     # The years differ far less than counts would, which no Poisson model can mimic.
     assert predictive_check(model, draws=5000)["sd(y)"]["lower"].value < 0.002
+
+
+@pytest.mark.parametrize(
+    ("law", "seen", "quantity", "arguments"),
+    [
+        ("poisson(rate=1e8)", 100046000, "poisson.sf", {"rate": 10**8, "x": 100045999}),
+        ("poisson(rate=1)", 200, "poisson.sf", {"rate": 1, "x": 199}),
+        ("normal(mean=1e9, sd=1e-3)", "1000000000.002", "normal.sf", {"mean": 0, "sd": 1, "x": 2}),
+    ],
+)
+def test_a_rows_tail_keeps_digits_that_doubles_lose(law, seen, quantity, arguments):
+    found = predictive_tails(Model({}, {"y": law}, {"y": [seen]}))
+    assert holds(found["y[1]"]["upper"], evaluate(quantity, digits=40, **arguments).value, 8)
+    assert found["y[1]"]["upper"].certified
+
+
+def test_rows_tails_with_two_parameters_are_students():
+    data = [-1, 0, 1, 0, 0, 6]
+    model = Model({"m": "flat", "s": "log_flat"}, {"y": "normal(mean=m, sd=s)"}, {"y": data})
+    for seen, row in zip(data, predictive_tails(model).values(), strict=True):
+        law = {"df": 5, "loc": 1, "scale": (6.4 * 7 / 6) ** 0.5, "x": seen}
+        assert holds(row["lower"], evaluate("student_t.cdf", **law).value, 7)
+        assert holds(row["upper"], evaluate("student_t.sf", **law).value, 7)
+
+
+def test_rows_tails_where_a_limit_moves():
+    model = Model({"t": "log_flat"}, {"y": "uniform(lower=0, upper=t)"}, {"y": [1, 2, 3]})
+    assert holds(predictive_tails(model)["y[1]"]["lower"], 0.25, 7)
+
+
+def test_data_far_from_zero_make_no_false_ties_or_digits():
+    def check(start):
+        data = {"y": [f"{start}.{tail}" for tail in ("102", "1031", "1005")]}
+        model = Model({"m": "flat"}, {"y": "normal(mean=m, sd=0.001)"}, data)
+        return predictive_check(model, draws=5000)
+
+    found = check(1_700_000_000)
+    assert found["mean(y)"]["lower"].value == pytest.approx(0.5, abs=0.03)
+    assert holds(found["sd(y)"]["observed"], mp.sqrt(mp.mpf(511) / 3) / 10**4, 3)
+    assert "0.001305 " in repr(found)
+    with pytest.raises(UndecidedError, match="subtract a constant"):
+        check(10**12)
+
+
+def test_input_past_a_limit_is_refused():
+    rows = Model({"m": "flat"}, {"y": "normal(mean=m, sd=1)"}, {"y": range(2001)})
+    for words, ask in [
+        ("limit of 2,000", lambda: predictive_tails(rows)),
+        ("10,000,000", lambda: predictive_check(coin(), draws=10**7 + 1)),
+        ("1,000 priors", lambda: sensitivity(coin(), {"p": ["beta(a=1, b=1)"] * 1001})),
+    ]:
+        with pytest.raises(InvalidError, match=words):
+            ask()

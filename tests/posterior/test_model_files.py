@@ -2,7 +2,6 @@ import json
 from pathlib import Path
 
 import pytest
-from flint import fmpq
 
 from bayesref.cli import main
 from bayesref.errors import InvalidError
@@ -50,7 +49,13 @@ def saved(tmp_path):
         (line("normal(mean=0, sd=m)"), "sd must be .* at m = -"),
         (line("poisson(rate=exp(m))"), "row 2: 2.5 is impossible"),
         (line("binomial(n=m, p=0.5)"), "cannot depend on a continuous parameter"),
-        (line("normal(mean=m, sd=1, lower=m)"), "no parameter"),
+        (line("censored(normal(mean=m, sd=1), lower=m)"), "no parameter"),
+        (PRIOR + 'n = "normal(mean=0, sd=1, lower=m)"', "no parameter"),
+        (line("normal(mean=0, sd=1, lower=exp(m))"), "a multiple of that one parameter"),
+        (line("exponential(scale=1, lower=m)"), "inside the support"),
+        (line("uniform(lower=m, upper=m + 1)"), "no value that the prior of 'm' allows"),
+        (line("uniform(lower=m, upper=2)"), "row 2: .*beyond a limit"),
+        (line("poisson(rate=1, lower=m)"), "only one continuous"),
         (line("censored(normal(mean=m, sd=1), upper=2)"), "row 2: .*beyond a limit"),
         (line("normal(mean=m, sd=1)").replace("2.5", "nan"), "row 2: .*missing"),
         ("a = " + "[" * 5000, "nests too deeply"),
@@ -66,9 +71,9 @@ def test_a_mistake_is_named_with_its_key(saved, text, words):
 
 def test_numbers_are_exact_as_written_and_doubles_as_stored(saved):
     model = load_model(saved(line("normal(mean=m, sd=1)").replace("2.5", "0.1")))
-    assert model.row_values(1) == {"y": fmpq(1, 10)}
+    assert model.posterior().mean("m").text(25) == "0.3666666666666666666666667"
     model = Model(model.priors, model.likelihood, {"y": [0.1]})
-    assert model.row_values(0) == {"y": fmpq(*(0.1).as_integer_ratio())}
+    assert model.posterior().mean("m").text(25) == "0.05000000000000000277555756"
 
 
 def test_a_spreadsheet_with_dotted_names(saved, tmp_path):
@@ -125,3 +130,40 @@ def test_a_tobit_table_goes_to_its_own_method(capsys, saved):
     settings = 'response = "y"\nB0 = 1\ngamma0 = 30\ngamma1 = 30'
     status, out = run(capsys, saved(f"[data]\ny = [0, 1, 2]\n[tobit]\n{settings}"), "--json")
     assert (status, list(json.loads(out)["parameters"])) == (0, ["Intercept", "sigma2"])
+
+
+def test_a_notebook_shows_only_sound_digits_and_names_as_text():
+    posterior = Model({"<b>": "student_t(df=2, loc=0, scale=1)"}).posterior()
+    page = posterior._repr_html_()
+    assert "<b>" not in page
+    assert all(text in page for text in ("&lt;b&gt;", ">0 ± 1e-", ">inf<", ">4.30265<", "proved"))
+    row = posterior.to_frame("0.5").loc["<b>"]
+    assert row["upper"] == pytest.approx((2 / 3) ** 0.5)
+    assert 0 < row["upper_error"] < 1e-30
+
+
+def many(count, pattern):
+    return [pattern.format(k) for k in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("likelihood", "data", "words"),
+    [
+        (dict.fromkeys(many(101, "y{}"), "poisson(rate=1)"), {"y0": [1]}, "at most 100 lines"),
+        ({"y": " + ".join(many(51, "1/51 * poisson(rate={})"))}, {"y": [1]}, "at most 50 comp"),
+        (
+            {"y": "beta_binomial(n=n, a=1, b=2, lower=1)"},
+            {"y": [1] * 501, "n": many(501, "1{}")},
+            "more than 500 kinds",
+        ),
+    ],
+)
+def test_input_past_a_limit_is_refused(likelihood, data, words):
+    with pytest.raises(InvalidError, match=words):
+        Model({}, likelihood, data)
+
+
+@pytest.mark.parametrize(("size", "digits"), [(1, 201), (2, 31), (3, 16)])
+def test_digits_past_the_limit_are_refused(size, digits):
+    with pytest.raises(InvalidError, match=f"from 1 to {digits - 1},"):
+        Model(dict.fromkeys("abc"[:size], "flat")).posterior(digits)

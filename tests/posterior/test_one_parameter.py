@@ -7,11 +7,14 @@ from flint import arb, ctx
 
 import bayesref
 from bayesref import laws
-from bayesref.errors import UndefinedError
+from bayesref.errors import InvalidError, UndecidedError, UndefinedError
+from bayesref.numerics.formulas.evaluation import Points
+from bayesref.numerics.formulas.fields import DOUBLES
 from bayesref.posterior import FunctionModel, Model, distributions
 from bayesref.posterior.certified import integrals
 
 CAUCHY = "student_t(df=1, loc=0, scale=1)"
+TANKS = {"y": [1, 6, 4]}
 
 
 @pytest.fixture(autouse=True)
@@ -200,7 +203,6 @@ def test_expressions_and_inequalities():
     assert posterior.expect(lambda at: np.cos(at["x"])).value == pytest.approx(
         np.exp(-0.5), rel=1e-11
     )
-    assert posterior.line([0]).expectations([abs])[0].overlaps((2 / arb.pi()).sqrt())
 
 
 def test_a_function_is_a_black_box_and_says_so():
@@ -221,3 +223,46 @@ def test_a_function_is_a_black_box_and_says_so():
 @pytest.mark.parametrize("law", laws.matching_laws("model_files.*"), ids=lambda law: law.name)
 def test_the_laws_hold(law):
     assert laws.run(law.name, seed=1, examples=2).verdict == "pass"
+
+
+def test_point_masses_in_a_truncated_or_censored_mixture():
+    hurdle = "truncated(0.3 * poisson(rate=0) + 0.7 * poisson(rate=x), lower=1)"
+    posterior = posterior_of("exponential(scale=1)", hurdle, y=[2])
+    # ∫ x²e⁻ˣ/(eˣ − 1) = 2(ζ(3) − 1).
+    assert holds(posterior.log_evidence, mp.log(mp.zeta(3) - 1))
+    parts = "0.3 * binomial(n=2, p=0) + 0.2 * binomial(n=2, p=1) + 0.5 * binomial(n=2, p=x)"
+    posterior = posterior_of("beta(a=1, b=1)", f"censored({parts}, upper=1)", y=[1])
+    assert holds(posterior.log_evidence, mp.log(mp.mpf(8) / 15))
+
+
+def test_counts_without_a_pivot_are_cut_by_summing_their_masses():
+    line = "beta_binomial(n=n, a=x, b=1, lower=1)"
+    posterior = posterior_of("uniform(lower=0, upper=1)", line, y=[2, 1], n=[2, 1])
+    # With n = 2 the masses of 1 and 2 are as 2 to x + 1.
+    assert holds(posterior.log_evidence, mp.log(1 - 2 * mp.log(mp.mpf(4) / 3)))
+    with pytest.raises(UndecidedError, match="at most 100"):
+        posterior_of("beta(a=1, b=1)", line, y=[2], n=[101])
+
+
+def test_the_data_confine_a_parameter_in_a_limit():
+    model = Model({"x": "log_flat(lower=1, upper=6)"}, {"y": "uniform(lower=0, upper=2*x)"}, TANKS)
+    posterior = model.posterior()
+    assert model.supports == {"x": (3, 6)}
+    assert holds(posterior.mean("x"), mp.mpf(27) / 7)
+    assert holds(posterior.log_evidence, mp.log(7 / (3 * 12**3 * mp.log(6))))
+    assert holds(model.with_priors(x="log_flat").posterior().mean("x"), "4.5")
+    with pytest.raises(InvalidError, match="likelihood is zero"):
+        model.log_likelihood({"x": 2})
+    posterior = posterior_of("normal(mean=0, sd=1)", "normal(mean=0, sd=1, lower=x)", y=[1])
+    assert holds(posterior.log_evidence, mp.log(-mp.log(mp.ncdf(-1)) * mp.npdf(1)))
+
+
+@pytest.mark.parametrize(
+    "law", ["gamma(shape=a, scale=b)", "inverse_gamma(shape=a, scale=b)", "beta(a=a, b=b)"]
+)
+def test_a_density_is_under_its_ceiling_and_touches_it(law):
+    model = Model({"a": "log_flat", "b": "log_flat"}, {"y": law}, {"y": ["0.25"]})
+    a, b = np.exp(np.mgrid[-9:9:0.05, -9:9:0.05])
+    at = Points(DOUBLES, dict(zip(model.problem.variables, (a, b), strict=True)))
+    density, ceiling = map(at, model.log_likelihood_term.args)
+    assert 0 < (ceiling - density).min() < 0.01

@@ -6,6 +6,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 from flint import arb, ctx
+from scipy import stats
 
 import bayesref
 from bayesref.errors import BayesrefError, UndefinedError
@@ -174,3 +175,39 @@ def test_a_function_of_floats_with_two_hinted_peaks():
         log_density, everywhere, [{"a": 40, "b": 0}, {"a": -40, "b": 0}]
     ).posterior(6)
     assert covers(posterior.log_evidence, mp.log(0.4 * mp.pi), 6)
+
+
+def test_a_flat_density_has_moments_and_no_region():
+    posterior = Model({"a": "beta(a=1, b=1)", "b": "uniform(lower=0, upper=2)"}).posterior(8)
+    assert covers(posterior.sd("b"), mp.sqrt(3) / 3, 8)
+    assert posterior.mode()["b"].value == 0
+    assert posterior.hdr().size.undecided
+    steps = Model({"a": "0.5 * uniform(lower=0, upper=1) + 0.5 * uniform(lower=0, upper=4)"})
+    assert steps.posterior(8).mode()["a"].value == 0
+    assert steps.posterior(8).hdr("0.7").level.undecided
+
+
+def test_the_region_where_the_prior_jumps_is_two_half_discs():
+    jumping = f"0.5 * {STANDARD} + 0.5 * normal(mean=0, sd=1, lower=0)"
+    hdr = Model({"a": jumping, "b": STANDARD}).posterior(10).hdr()
+    assert covers(hdr.level, 1 / (40 * mp.pi), 8)
+    assert covers(hdr.size, mp.pi * mp.log(300), 8)
+    assert len(hdr.contour) == 2
+
+
+def test_both_ends_of_a_uniform():
+    model = Model({"a": "flat", "b": "flat"}, {"y": "uniform(lower=a, upper=b)"}, {"y": range(7)})
+    posterior = model.posterior(8)
+    assert covers(posterior.mean("a"), "-1.5", 8)
+    assert covers(posterior.quantile("b", "0.5"), 6 * mp.root(2, 5), 8)
+
+
+def test_a_beta_by_its_mean_and_weight():
+    y = np.array([0.2, 0.3, 0.25, 0.5, 0.1])
+    priors = {"m": "beta(a=1, b=1)", "k": "exponential(scale=20)"}
+    posterior = Model(priors, {"y": "beta(a=m*k, b=(1 - m)*k)"}, {"y": y}).posterior(8)
+    odds, k = np.exp(np.mgrid[-9:9:0.04, -7:6:0.1])
+    m = odds / (1 + odds)
+    joint = m * (1 - m) * k * np.exp(-k / 20)
+    joint *= np.prod([stats.beta.pdf(each, m * k, (1 - m) * k) for each in y], axis=0)
+    assert posterior.mean("k").value == pytest.approx((joint * k).sum() / joint.sum(), rel=1e-8)

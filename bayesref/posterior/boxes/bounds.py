@@ -68,8 +68,10 @@ def by_formula(frame: Frame, term: Term, extra: Term) -> Bounder:
         if (live := ~(found[0] < floor)).any():
             discs = discs_on(cells[live])
             whole, own = discs(term + extra), discs(term)
-            top, rest = (whole.value + whole.reach)[..., 0], (whole.rest + 0 * whole.value)[..., 0]
-            rough = np.maximum(rest / _MOST_REST, whole.reach[..., 0] / (_MOST_SLOPE + _MOST_REST))
+            # A constant's remainder and reach are plain zeros, and not arrays.
+            rest, reach = ((size + 0 * whole.value)[..., 0] for size in (whole.rest, whole.reach))
+            top = whole.value[..., 0] + reach
+            rough = np.maximum(rest / _MOST_REST, reach / (_MOST_SLOPE + _MOST_REST))
             found[0, live] = np.fmin(found[0, live], np.where(np.isfinite(top), top, np.inf))
             found[1, live] = np.fmax(found[1, live], (own.value - own.rest)[..., 0])
             found[2, live] = np.fmax(own.value[..., 0], -np.inf)

@@ -151,7 +151,9 @@ class _Search:
             rough = np.flatnonzero(~(bounds[3] <= 1))
             if not len(rough):
                 return Cover(cells, Bounds(*bounds), float(dropped))
-            if self._left < 0:
+            # A search that is mostly done may go on for as long again.
+            is_near_end = self._may_stop_short and 3 * len(rough) < len(cells)
+            if self._left < -_budget(self._frame) * is_near_end:
                 return self._partial(cells, bounds, float(dropped))
             # By turns the highest, which raise the floor, and those that may hold the most.
             merit = bounds[2] if (by_height := not by_height) else margins

@@ -140,6 +140,14 @@ class BoxEngine:
     def means(self, terms: Sequence[Term], where: Condition | None = None) -> list[Mean]:
         return [self._mean(term, where) for term in terms]
 
+    def chances(self, terms: Sequence[Term]) -> list[Mean]:
+        frame = self.cubature.frame
+        functions = [frame.along(term) for term in terms]
+        cubature = Cubature(frame, self._main.cover, functions, self._tolerance)
+        evidence, *totals = cubature.totals([1] * len(terms))
+        self._agreeing(cubature, evidence)
+        return [total / evidence for total in totals]
+
     def _mean(self, term: Term, where: Condition | None) -> Mean:
         cubature, scale = self._main.cubature, 1.0
         if term is not UNIT:
@@ -200,8 +208,12 @@ class BoxEngine:
         starts = [horizon.frame.inverse(frame.unbounded_at(place)) for place in tops]
         return summits.summits(horizon, horizon.frame.along(term), starts)
 
+    @property
+    def cubature(self) -> Cubature:
+        return self._main.cubature
+
     def region(self, mass: fmpq) -> Region:
-        return regions.region(self._main.cubature, self._main.evidence, float(mass))
+        return regions.region([self.cubature], self.log_evidence(), float(mass))
 
 
 def _envelope(term: Term) -> tuple[Term, bool]:

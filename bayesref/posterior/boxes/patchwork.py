@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 from flint import arb, fmpq
 
-from bayesref.errors import UndecidedError
 from bayesref.numerics.brackets import isolate
 from bayesref.numerics.exact import Infinity
 from bayesref.numerics.formulas.terms import Array, Term
 from bayesref.numerics.working import midpoint
 from bayesref.posterior.boxes.engine import BoxEngine
+from bayesref.posterior.boxes.regions import region
 from bayesref.posterior.engine import Mean, Region, Summit, highest
 from bayesref.posterior.problem import Problem
 from bayesref.posterior.scope import Condition
@@ -52,6 +52,10 @@ class Patchwork:
         by_part = [part.means(terms, where) for part in self._parts]
         return [self._mixed(values) for values in zip(*by_part, strict=True)]
 
+    def chances(self, terms: Sequence[Term]) -> list[Mean]:
+        by_part = [part.chances(terms) for part in self._parts]
+        return [self._mixed(values) for values in zip(*by_part, strict=True)]
+
     def moments(self) -> dict[tuple[int, ...], Mean]:
         keys = set.intersection(*(set(part.moments()) for part in self._parts))
         return {key: self._mixed([self._moved(part, key) for part in self._parts]) for key in keys}
@@ -88,4 +92,4 @@ class Patchwork:
         return highest([summit for part in self._parts for summit in part.summits(term)])
 
     def region(self, mass: fmpq) -> Region:
-        raise UndecidedError("the density jumps; give the prior's components the same limits")
+        return region([part.cubature for part in self._parts], self.log_evidence(), float(mass))

@@ -1,89 +1,116 @@
 """The highest-density region of one or two parameters: its level, its size and its edge."""
 
+from collections.abc import Sequence
 from itertools import pairwise
+from operator import itemgetter
 from typing import Final, NamedTuple
 
 import numpy as np
-from flint import arb
+from flint import arb, fmpq
 
 from bayesref.errors import UndecidedError
 from bayesref.numerics.formulas.fields import BALLS
 from bayesref.numerics.formulas.terms import Array
+from bayesref.numerics.working import midpoint
 from bayesref.posterior.boxes.cubature import Cubature
 from bayesref.posterior.boxes.cuts import LEAST_TOLERANCE, Cutter, joined
 from bayesref.posterior.boxes.frame import Frame, as_exact
-from bayesref.posterior.engine import Place, Region
+from bayesref.posterior.engine import Place, Region, merged
 
 _MOST_STEPS: Final = 12
+_FLAT: Final = "the density is flat, or nearly, at the region's level"
 
 
 class _Trial(NamedTuple):
     level: float
     totals: Array
-    """The mass above the level, and the size that it has times the level."""
+    """The probability above the level, and the size that it has times the level."""
     errors: Array
-    edge: list[Array]
+    edges: list[list[Array]]
+    """By patch."""
 
 
-def _trial(cubature: Cubature, level: float, tolerance: float) -> _Trial:
-    frame = cubature.frame
-    surface = frame.log_density - cubature.log_scale - as_exact(level)
+class _Patch:
+    """A cubature, with its log heights counted from a scale that all patches share."""
 
-    def integrand(places: Array) -> Array:
-        return np.exp(frame.at([cubature.log_weight, frame.log_stretch + as_exact(level)], places))
+    def __init__(self, cubature: Cubature, log_scale: fmpq) -> None:
+        self.cubature, self.frame = cubature, cubature.frame
+        self.height = self.frame.log_density - log_scale
+        self._log_weight = self.frame.log_weight - log_scale
+        self._share = float(arb(cubature.log_scale - log_scale).exp())
 
-    cutter = Cutter(frame, {surface: surface}, lambda above: above[surface], integrand, smooth=True)
-    parts = cutter.parts(cubature.boxes, np.full(2, tolerance), reuse=False)
-    totals, errors = (
-        sum(row, np.zeros(2)) for row in zip(*((p.values, p.errors) for p in parts), strict=True)
-    )
-    return _Trial(level, totals, errors + cubature.noise * totals, cutter.edge(parts))
+    def nodes(self) -> Array:
+        """Heights, and the probabilities that they stand for."""
+        places, masses = self.cubature.nodes()
+        return np.array([self.frame.at([self.height], places)[0], masses * self._share])
+
+    def above(self, level: float, tolerance: float) -> tuple[Array, Array, list[Array]]:
+        frame, surface = self.frame, self.height - as_exact(level)
+
+        def integrand(places: Array) -> Array:
+            return np.exp(frame.at([self._log_weight, frame.log_stretch + as_exact(level)], places))
+
+        cutter = Cutter(frame, {surface: surface}, itemgetter(surface), integrand, smooth=True)
+        parts = cutter.parts(self.cubature.boxes, np.full(2, tolerance), reuse=False)
+        totals = sum((part.values for part in parts), np.zeros(2))
+        errors = sum((part.errors for part in parts), self.cubature.noise * totals)
+        return totals, errors, cutter.edge(parts)
 
 
-def region(cubature: Cubature, evidence: arb, mass: float) -> Region:
-    frame, wanted = cubature.frame, mass * float(evidence)
-    places, masses = cubature.nodes()
-    heights = frame.at([frame.log_density - cubature.log_scale], places)[0]
-    ranked = np.argsort(-heights)
-    spare = min(mass, 1 - mass) / 4 * float(evidence)
+def _trial(patches: list[_Patch], level: float, tolerance: float) -> _Trial:
+    totals, errors, edges = zip(*(each.above(level, tolerance) for each in patches), strict=True)
+    return _Trial(level, np.sum(totals, axis=0), np.sum(errors, axis=0), list(edges))
+
+
+def _settled(patches: list[_Patch], mass: float) -> tuple[_Trial, float]:
+    """The trial nearest to this mass, and how fast the mass falls there as the level rises."""
+    heights, masses = np.hstack([patch.nodes() for patch in patches])
+    ranked, spare = np.argsort(-heights), min(mass, 1 - mass) / 4
     above, level, below = np.interp(
-        [wanted - spare, wanted, wanted + spare], masses[ranked].cumsum(), heights[ranked]
+        [mass - spare, mass, mass + spare], masses[ranked].cumsum(), heights[ranked]
     )
     if not above - below > 1e-9:
-        raise UndecidedError("the density is flat at the region's level")
-    slope, least = (
-        2 * spare / (above - below),
-        max(cubature.tolerance, LEAST_TOLERANCE, cubature.noise),
-    )
-    trial = _trial(cubature, level, max(1e-6 * spare, least))
+        raise UndecidedError(_FLAT)
+    slope = 2 * spare / (above - below)
+    least = max(LEAST_TOLERANCE, *(max(p.cubature.tolerance, p.cubature.noise) for p in patches))
+    trial = _trial(patches, level, max(1e-6 * spare, least))
     for _ in range(_MOST_STEPS):
-        step = float(np.clip((trial.totals[0] - wanted) / slope, -1, 1))
-        earlier, trial = (
-            trial,
-            _trial(cubature, trial.level + step, max(min(step**2, 1e-6) * spare / 100, least)),
-        )
+        earlier, step = trial, float(np.clip((trial.totals[0] - mass) / slope, -1, 1))
+        trial = _trial(patches, trial.level + step, max(min(step**2, 1e-6) * spare / 100, least))
         change = earlier.totals[0] - trial.totals[0]
         if abs(change) > 20 * (earlier.errors[0] + trial.errors[0]) and change / step > 0:
             slope = change / step
-        if abs(trial.totals[0] - wanted) < 2 * least:
+        if abs(trial.totals[0] - mass) < 2 * least:
             break
-    doubt = 2 * (abs(trial.totals[0] - wanted) + trial.errors[0] + float(evidence.rad()))
-    log_level = arb(trial.level, doubt / slope + 1e-15 * abs(trial.level))
+    # The mass jumps as the level passes a plateau.
+    if abs(trial.totals[0] - mass) > 1e-6 * spare + 20 * (trial.errors[0] + least):
+        raise UndecidedError(_FLAT)
+    return trial, slope
+
+
+def region(cubatures: Sequence[Cubature], log_evidence: arb, mass: float) -> Region:
+    """Over the patches of a density that may jump from one to the next, in ascending order."""
+    log_scale = midpoint(log_evidence)
+    patches = [_Patch(cubature, log_scale) for cubature in cubatures]
+    trial, slope = _settled(patches, mass)
+    doubt = 2 * (abs(trial.totals[0] - mass) + trial.errors[0] + float(log_evidence.rad()))
+    log_level = arb(trial.level, doubt / slope + 1e-15 * abs(trial.level)) + log_scale
     size = arb(trial.totals[1], trial.errors[1] + doubt) * arb(-trial.level).exp()
-    if frame.size == 1:
-        return Region(
-            log_level + cubature.log_scale, size, _pieces(cubature, trial, doubt / slope), []
-        )
-    contour = [frame.at(frame.points, line).T for line in joined(trial.edge)]
-    return Region(log_level + cubature.log_scale, size, [], contour)
+    pieces: list[list[Place]] = []
+    contour: list[Array] = []
+    for patch, edge in zip(patches, trial.edges, strict=True):
+        if patch.frame.size == 1:
+            pieces += _pieces(patch, edge, trial.level, doubt / slope)
+        else:
+            contour += [patch.frame.at(patch.frame.points, line).T for line in joined(edge)]
+    return Region(log_level, size, merged(pieces), contour)
 
 
-def _pieces(cubature: Cubature, trial: _Trial, doubt: float) -> list[list[Place]]:
-    frame = cubature.frame
-    roots = sorted(arc.item() for arc in trial.edge)
-    spans = np.array([box.corners[:, 0] for box in cubature.boxes])
+def _pieces(patch: _Patch, edge: list[Array], level: float, doubt: float) -> list[list[Place]]:
+    frame, roots = patch.frame, sorted(arc.item() for arc in edge)
+    spans = np.array([box.corners[:, 0] for box in patch.cubature.boxes])
     middles = np.array([sum(pair) / 2 for pair in pairwise([spans.min(), *roots, spans.max()])])
-    inside = frame.at([frame.log_density - cubature.log_scale], middles[:, None])[0] > trial.level
+    inside = frame.at([patch.height], middles[:, None])[0] > level
     lower, upper = frame.supports[0]
     ends: list[Place] = [lower, *(_end(frame, root, doubt) for root in roots), upper]
     return [list(pair) for pair, kept in zip(pairwise(ends), inside, strict=True) if kept]

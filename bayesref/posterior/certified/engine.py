@@ -17,7 +17,7 @@ from bayesref.numerics.working import midpoint
 from bayesref.posterior.certified import shape
 from bayesref.posterior.certified.integrals import Edge, integrals, mass_within, tail_sign
 from bayesref.posterior.certified.stretch import Cell, Stretch, disc_at, local, value_at
-from bayesref.posterior.engine import Mean, Place, Region, Summit, divergence, highest
+from bayesref.posterior.engine import Mean, Place, Region, Summit, divergence, highest, merged
 from bayesref.posterior.problem import Problem
 from bayesref.posterior.scope import Condition
 
@@ -119,6 +119,10 @@ class CertifiedEngine:
         values = iter(self._over([*runs, *doubts], finite) if finite else [])
         return [divergence(found) if found else next(values) for found in signs]
 
+    def chances(self, terms: Sequence[Term]) -> list[Mean]:
+        _ = self._masses
+        return list(self._over(self._everywhere, terms))
+
     def _runs_where(self, where: Condition) -> tuple[list[Run], list[Run]]:
         """The runs on which a condition holds, and as empty runs the balls in which it may."""
         runs: list[Run] = []
@@ -128,7 +132,7 @@ class CertifiedEngine:
                 surface: shape.signs_of(stretch, stretch.along(surface), arb(0), self._goal)
                 for surface in where.surfaces
             }
-            crossings = _merged([t for each in signs.values() for t in each.crossings])
+            crossings = _united([t for each in signs.values() for t in each.crossings])
             doubts += [(stretch, t, t) for t in crossings]
             for first, last in pairwise([None, *crossings, None]):
                 if where.holds(
@@ -238,12 +242,12 @@ def _refuse_plateaus(heights: list[Term]) -> None:
         raise UndefinedError("the density is flat")
 
 
-def _merged(balls: list[arb]) -> list[arb]:
-    merged: list[arb] = []
+def _united(balls: list[arb]) -> list[arb]:
+    united: list[arb] = []
     for ball in sorted(balls, key=lambda each: each.lower()):
-        touches = bool(merged) and not merged[-1] < ball
-        merged.append(merged.pop().union(ball) if touches else ball)
-    return merged
+        touches = bool(united) and not united[-1] < ball
+        united.append(united.pop().union(ball) if touches else ball)
+    return united
 
 
 def _pieces(outer: list[Run], inner: list[Run]) -> list[list[Place]]:
@@ -258,13 +262,5 @@ def _pieces(outer: list[Run], inner: list[Run]) -> list[list[Place]]:
             None if a is None or b is None else a.union(b)
             for a, b in zip(wide, narrow, strict=True)
         ]
-        first, last = (_place(stretch, t, side) for side, t in enumerate(edges))
-        if (
-            pieces
-            and isinstance(first, fmpq)
-            and isinstance(pieces[-1][1], fmpq)
-            and pieces[-1][1] == first
-        ):
-            first = pieces.pop()[0]
-        pieces.append([first, last])
-    return pieces
+        pieces.append([_place(stretch, t, side) for side, t in enumerate(edges)])
+    return merged(pieces)

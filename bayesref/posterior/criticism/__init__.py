@@ -8,11 +8,11 @@ group_estimates("hospitals.toml")
 """
 
 from bayesref.posterior.criticism.comparison import compare
-from bayesref.posterior.criticism.findings import Findings
 from bayesref.posterior.criticism.hierarchy import group_estimates
 from bayesref.posterior.criticism.losses import bayes_estimate
 from bayesref.posterior.criticism.predictive import predictive_check, predictive_tails
 from bayesref.posterior.criticism.priors import sensitivity
+from bayesref.posterior.findings import Findings
 
 __all__ = [
     "Findings",

@@ -10,7 +10,9 @@ from flint import fmpq
 from bayesref.catalogue.quantity import Argument
 from bayesref.errors import InvalidError, quoted
 from bayesref.numerics.exact import ONE, ZERO
-from bayesref.posterior.criticism.findings import (
+from bayesref.posterior.criticism.fits import Fit, Source, fit
+from bayesref.posterior.figures import Figure
+from bayesref.posterior.findings import (
     Findings,
     Row,
     attempt,
@@ -18,8 +20,6 @@ from bayesref.posterior.criticism.findings import (
     derived,
     precision_of,
 )
-from bayesref.posterior.criticism.fits import Fit, Source, fit
-from bayesref.posterior.figures import Figure
 from bayesref.posterior.model import at_key
 from bayesref.reference.arguments import Weights
 from bayesref.reference.models.rivals import prior_probabilities, weigh

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from typing import Any, Final, NamedTuple, Self, TypeAlias
 
@@ -11,14 +11,17 @@ import numpy as np
 from flint import arb, fmpq
 
 from bayesref import catalogue
-from bayesref.errors import InvalidError, quoted
+from bayesref.errors import InvalidError, UndecidedError, quoted
 from bayesref.numerics.exact import ZERO
+from bayesref.numerics.formulas.algebra import exp
+from bayesref.numerics.formulas.terms import NOUGHT
 from bayesref.posterior import distributions, tobit
-from bayesref.posterior.criticism.findings import Row, attempt, derived, for_want_of
 from bayesref.posterior.criticism.replicas import Floats, Replica, Values, value_of
+from bayesref.posterior.densities import Densities
 from bayesref.posterior.distributions import Censored, Family, Law, Mixture, Truncated
 from bayesref.posterior.expressions import Call, Chain, Name, Number
 from bayesref.posterior.figures import Figure
+from bayesref.posterior.findings import Row, attempt, derived, for_want_of
 from bayesref.posterior.methods import MAX_DIGITS as MOST_DIGITS
 from bayesref.posterior.model import Model
 from bayesref.posterior.model_file import load_model
@@ -66,7 +69,7 @@ class Line(NamedTuple):
             is_mass |= value_of(tree, self.columns) == mark
         return is_mass
 
-    def for_each_row(self, compute: Callable[[int], Row]) -> dict[str, Row]:
+    def for_each_row(self, compute: Callable[[list[int]], list[Row]]) -> dict[str, Row]:
         """Figures by the row's label, computed once for rows that are alike."""
         table = np.column_stack([self.observed, *self.columns.values()])
         _, chosen, kinds = np.unique(table, axis=0, return_index=True, return_inverse=True)
@@ -75,7 +78,7 @@ class Line(NamedTuple):
                 f"{quoted(self.name)} has {len(chosen):,} distinct rows, past the limit of"
                 f" {MAX_DISTINCT_ROWS:,} for figures that take an integral each"
             )
-        found = [compute(row) for row in chosen]
+        found = compute(chosen.tolist())
         return {f"{self.name}[{row}]": found[kind] for row, kind in enumerate(kinds.ravel(), 1)}
 
 
@@ -124,6 +127,18 @@ class Fit(ABC):
     @abstractmethod
     def expect(self, function: Callable[[Values], Any]) -> Figure:
         """The posterior mean of a function of arrays."""
+
+    def tails(self, line: Line, rows: list[int]) -> list[Figure]:
+        """For each row in turn, the chances that a repeat is at most, and at least, its value."""
+
+        def chance(row: int, side: str, points: Values) -> Any:
+            with np.errstate(all="ignore"):
+                chances = getattr(line.replica(points, [row]), side)(line.observed[row])
+            shape = np.broadcast(0, *points.values()).shape
+            return np.broadcast_to(np.ravel(chances), math.prod(shape)).reshape(shape)
+
+        sides = (partial(chance, row, side) for row in rows for side in ("at_most", "at_least"))
+        return [attempt(partial(self.expect, side)) for side in sides]
 
 
 def fit(source: Source, digits: int | None = None, mass: fmpq = fmpq(19, 20)) -> Fit:  # noqa: B008
@@ -177,9 +192,7 @@ class ModelFit(Fit):
         return {"bic": attempt(self._bic), "dic": dic, "effective_parameters": effective}
 
     def summary(self, name: str) -> Row:
-        lower, upper = self.posterior.eti(name, self.mass)
-        moments = {"mean": self.posterior.mean(name), "sd": self.posterior.sd(name)}
-        return moments | {"lower": lower, "upper": upper}
+        return self.posterior.row(name, self.mass)
 
     def _line(self, response: str) -> Line:
         used = distributions.names(self.model.likelihood[response])
@@ -199,8 +212,22 @@ class ModelFit(Fit):
     def expect(self, function: Callable[[Values], Any]) -> Figure:
         if not self.names:
             value = float(np.ravel(function({}))[0])
-            return Figure(arb(value, abs(value) * 1e-12))
+            return Figure(arb(value, abs(value) * 1e-9 + 1e-300))
         return self.posterior.expect(function)
+
+    def tails(self, line: Line, rows: list[int]) -> list[Figure]:
+        """As formulas where they can be, which keep the digits that doubles would lose unseen."""
+        if isinstance(line.law, Censored) and line.law.limits.keys() & {"left", "right"}:
+            return super().tails(line, rows)
+        try:
+            logs = [
+                log
+                for scope in self.model.scopes(line.name, rows)
+                for log in Densities(scope).log_tails(line.law, scope.values[line.name])
+            ]
+        except UndecidedError:  # Too many masses would have to be summed.
+            return super().tails(line, rows)
+        return self.posterior.chances([NOUGHT if log is None else exp(log) for log in logs])
 
 
 class TobitFit(Fit):

@@ -1,33 +1,42 @@
 """The groups' own parameters, in a model file that has integrated them out."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Final
 
-from flint import arb
+from flint import arb, fmpq
 
 from bayesref.errors import InvalidError, quoted
-from bayesref.posterior.criticism.findings import Findings, Row, as_written, attempt, derived
-from bayesref.posterior.criticism.fits import Fit, Line, Source, column, fit, loaded
-from bayesref.posterior.criticism.replicas import Values, value_of
+from bayesref.numerics.exact import ONE, ZERO
+from bayesref.numerics.formulas.terms import Term
+from bayesref.numerics.working import midpoint
+from bayesref.posterior.criticism.fits import Line, ModelFit, Source, column, fit, loaded
 from bayesref.posterior.distributions import Family
+from bayesref.posterior.expressions import Number
 from bayesref.posterior.figures import Figure
+from bayesref.posterior.findings import Findings, Row, derived
 from bayesref.posterior.model import Model
+from bayesref.posterior.result import Posterior
+from bayesref.posterior.scope import fixed_values, is_zero
 
 _DIGITS: Final = 8
 
 
-def _proportion(seen: float, n: Any, a: Any, b: Any) -> tuple[Any, Any]:
+def _proportion(seen: Term, n: Term, a: Term, b: Term) -> tuple[Term, Term]:
     """The mean and variance of beta(a + seen, b + n − seen)."""
     total = a + b + n
     return (a + seen) / total, (a + seen) / total * (b + (n - seen)) / total / (total + 1)
 
 
-def _expected_count(seen: float, r: Any, p: Any) -> tuple[Any, Any]:
+def _expected_count(seen: Term, r: Term, p: Term) -> tuple[Term, Term]:
     """The mean and variance of gamma(r + seen, scale 1 − p)."""
     return (r + seen) * (1 - p), (r + seen) * (1 - p) ** 2
 
 
-_GIVEN_THE_PRIOR: Final = {"beta_binomial": _proportion, "negative_binomial": _expected_count}
+_GIVEN_THE_PRIOR: Final[dict[str, Callable[..., tuple[Term, Term]]]] = {
+    "beta_binomial": _proportion,
+    "negative_binomial": _expected_count,
+}
 
 
 def group_estimates(
@@ -39,9 +48,9 @@ def group_estimates(
     each, rows = fit(stated, _DIGITS if digits is None else digits), {}
     for line in each.lines():
         if isinstance(line.law, Family) and line.law.name in _GIVEN_THE_PRIOR:
-            assert isinstance(stated, Model)
+            assert isinstance(stated, Model) and isinstance(each, ModelFit)
             units = _units(stated, line, exposure)
-            found = line.for_each_row(partial(_moments, each, line))
+            found = line.for_each_row(partial(_moments, each.posterior, stated, line))
             for (label, row), unit in zip(found.items(), units, strict=True):
                 rows[label] = {name: _per(unit, figure) for name, figure in row.items()}
     if not rows:
@@ -67,21 +76,37 @@ def _per(unit: float, figure: Figure) -> Figure:
     return figure if unit == 1 else derived(lambda x: x / arb(unit, unit * 2**-53), figure)
 
 
-def _moments(each: Fit, line: Line, row: int) -> Row:
-    law, seen = line.law, line.observed[row]
+def _moments(posterior: Posterior, model: Model, line: Line, rows: list[int]) -> list[Row]:
+    law = line.law
     assert isinstance(law, Family)
-    data = {name: values[row] for name, values in line.columns.items()}
+    scopes = model.scopes(line.name, rows)
+    given = [
+        _GIVEN_THE_PRIOR[law.name](
+            scope.values[line.name], **{k: scope.term(tree) for k, tree in law.arguments.items()}
+        )
+        for scope in scopes
+    ]
 
-    def given(points: Values) -> tuple[Any, Any]:
-        arguments = {key: value_of(tree, {**points, **data}) for key, tree in law.arguments.items()}
-        return _GIVEN_THE_PRIOR[law.name](seen, **arguments)  # type: ignore[no-any-return,operator]
+    def means_of(terms: list[Term]) -> list[Figure]:
+        if "n" in law.arguments:
+            return posterior.chances(terms)
+        return [posterior.mean_of_formula(term) for term in terms]
 
-    def squared_error(points: Values) -> Any:
-        centre, variance = given(points)
-        return variance + (centre - mean.value) ** 2
+    means = means_of([centre for centre, _ in given])
+    guesses = [midpoint(mean.ball) if mean.exists else ZERO for mean in means]
+    squares = means_of([v + (c - guess) ** 2 for (c, v), guess in zip(given, guesses, strict=True)])
+    size = law.arguments.get("n", Number(ONE))
+    alone = [_ratio(scope.values[line.name], scope.term(size)) for scope in scopes]
+    return list(map(_row, alone, means, guesses, squares))
 
-    mean = attempt(lambda: each.expect(lambda points: given(points)[0]))
-    variance = attempt(lambda: each.expect(squared_error)) if mean.exists else mean
-    size = value_of(law.arguments["n"], data) if "n" in law.arguments else 1
-    alone = as_written(seen / size) if size else Figure("undefined", reason="a group has no trials")
-    return {"alone": alone, "mean": mean, "sd": derived(arb.sqrt, variance)}
+
+def _ratio(seen: Term, size: Term) -> Figure:
+    if is_zero(size):
+        return Figure("undefined", reason="a group has no trials")
+    return Figure(fixed_values(seen / size)[0], True)
+
+
+def _row(alone: Figure, mean: Figure, guess: fmpq, square: Figure) -> Row:
+    """`square` is the mean squared distance from a `guess` at the mean."""
+    sd = derived(lambda m, s: (s - (m - guess) * (m - guess)).sqrt(), mean, square)
+    return {"alone": alone, "mean": mean, "sd": sd}

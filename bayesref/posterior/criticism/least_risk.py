@@ -12,9 +12,9 @@ from scipy import optimize
 from bayesref.errors import UndecidedError, UndefinedError
 from bayesref.numerics.exact import INF
 from bayesref.numerics.working import midpoint, within
-from bayesref.posterior.criticism.findings import Row, precision_of
 from bayesref.posterior.criticism.replicas import Floats, Values
 from bayesref.posterior.figures import Figure
+from bayesref.posterior.findings import Row, precision_of
 from bayesref.posterior.result import Posterior
 
 Loss = Callable[[float, Values], Any]

@@ -14,7 +14,6 @@ from bayesref.numerics.formulas.evaluation import Points
 from bayesref.numerics.formulas.fields import DOUBLES
 from bayesref.numerics.working import midpoint, within
 from bayesref.posterior.black_box import black_box
-from bayesref.posterior.criticism.findings import Findings, Row, derived, for_want_of
 from bayesref.posterior.criticism.fits import Source, loaded
 from bayesref.posterior.criticism.least_risk import least_risk
 from bayesref.posterior.criticism.replicas import Values
@@ -22,6 +21,7 @@ from bayesref.posterior.criticism.variants import finite, substituted
 from bayesref.posterior.distributions import number
 from bayesref.posterior.expressions import Call, Name, names, on_arrays, parse
 from bayesref.posterior.figures import Figure
+from bayesref.posterior.findings import Findings, Row, derived, for_want_of
 from bayesref.posterior.methods import MAX_DIGITS, USUAL_DIGITS
 from bayesref.posterior.result import Posterior
 from bayesref.posterior.tobit import TobitModel

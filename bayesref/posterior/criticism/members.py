@@ -14,9 +14,9 @@ from bayesref.errors import UndecidedError
 from bayesref.numerics.exact import HALF, Infinity
 from bayesref.numerics.formulas.evaluation import Points
 from bayesref.numerics.formulas.fields import DOUBLES
-from bayesref.numerics.formulas.tails import LEAST_LOG
 from bayesref.numerics.formulas.terms import Array, Term, as_term, variable
-from bayesref.posterior.families import LogTails, log_of_product, log_tails_of
+from bayesref.posterior.families import log_of_product
+from bayesref.posterior.pivots import LogTails, log_tails_of
 
 MAX_SUMMED_MASSES: Final = 1_000_000
 _X: Final = variable("a point")
@@ -93,8 +93,7 @@ class FamilyMembers:
         if self._formulas.log_tails is None:
             inside = self._summed(x)[above]
         else:
-            logs = self._at(self._formulas.log_tails[above], x)
-            inside = np.where(logs <= LEAST_LOG, 0, np.exp(logs))
+            inside = np.exp(self._at(self._formulas.log_tails[above], x))
         return np.where(before, above, np.where(after, not above, inside))
 
     def _summed(self, x: Array) -> tuple[Array, Array]:

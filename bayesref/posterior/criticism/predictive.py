@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any, Final
 
 import numpy as np
-from flint import fmpq
+from flint import arb, fmpq
 
 from bayesref.errors import InvalidError, UndecidedError, quoted
-from bayesref.posterior.criticism.findings import STANDARD_ERROR, Findings, Row, as_written, attempt
 from bayesref.posterior.criticism.fits import BATCHES, Fit, Line, Source, fit
 from bayesref.posterior.criticism.replicas import Floats, Values
 from bayesref.posterior.figures import Figure
+from bayesref.posterior.findings import STANDARD_ERROR, Findings, Row, as_written
 
 Statistic = Callable[[Floats], Any]
 """From an array with one data set in each row, to one number for each."""
@@ -29,8 +29,10 @@ _DIGITS: Final = 8
 _USUAL_DRAWS: Final = (200, 100_000)
 _USUAL_CELLS: Final = 50_000_000
 _CELLS_AT_ONCE: Final = 500_000
-_TIE: Final = 1e-12
+_TIE: Final = 2e-14
 """Statistics of the same counts in another order may differ by this much, relatively."""
+_FEWEST_DOUBLES: Final = 4_000
+"""A continuous observation's repeats must range over this many."""
 
 
 def _lines(each: Fit) -> list[Line]:
@@ -64,12 +66,29 @@ def predictive_check(
         for name, (seen, repeats) in found.items():
             # In continuous data a zero is only a matter of rounding.
             if statistics or name != "zeros" or repeats.any() or (seen and line.masses().all()):
-                rows[f"{name}({line.name})"] = _tails(seen, repeats)
+                observed = as_written(seen) if statistics else _observed(name, line, seen)
+                rows[f"{name}({line.name})"] = {"observed": observed, **_tails(seen, repeats)}
     remark = (
         f"lower and upper are the shares of {per_batch * BATCHES:,} simulated repeats (seed {seed})"
         " at or below, and at or above, the observed value. A small one marks a misfit."
     )
     return Findings("predictive_check", "statistic", rows, _DIGITS, (remark,))
+
+
+def _observed(name: str, line: Line, seen: float) -> Figure:
+    """Rounding the data to doubles moves their sd by no more than twice what it moves them."""
+    error = 2 * float(np.spacing(abs(line.observed)).max()) * (name in ("mean", "sd"))
+    is_whole = (line.observed % 1 == 0).all() and error < 1
+    return as_written(seen) if is_whole or error <= 1e-12 * abs(seen) else Figure(arb(seen, error))
+
+
+def _require_resolution(line: Line, sets: Floats) -> None:
+    gaps = abs(sets - line.observed).max(axis=0)
+    if ((gaps < _FEWEST_DOUBLES * np.spacing(abs(line.observed))) & ~line.masses()).any():
+        raise UndecidedError(
+            f"repeats of {quoted(line.name)} differ too little beside their size to be simulated"
+            " in doubles; subtract a constant from the data and the priors, or use --rows"
+        )
 
 
 def _applied(name: str, statistic: Statistic, sets: Floats) -> Floats:
@@ -99,18 +118,23 @@ def _repeated(
         with np.errstate(all="ignore"):
             replica = line.replica({name: values[part] for name, values in points.items()})
             sets = replica.draw(random, (stop - start, len(line.observed)))
+            if not start and len(sets) >= BATCHES:
+                _require_resolution(line, sets)
             for name, statistic in statistics.items():
                 repeats[name][part] = _applied(name, statistic, sets)
     return {name: (seen[name], repeats[name]) for name in statistics}
 
 
 def _tails(seen: float, repeats: Floats) -> Row:
-    tied = np.isclose(repeats, seen, rtol=_TIE, atol=0)
+    width, spread = _TIE * abs(seen), np.ptp(repeats)
+    # Far from zero, rounding may be as wide as a part of the repeats' own spread.
+    tied = np.isclose(
+        repeats, seen, rtol=0, atol=width if spread <= width else min(width, spread / 1e7)
+    )
     sides = {"lower": (repeats < seen) | tied, "upper": (repeats > seen) | tied}
     scatter = max(side.reshape(BATCHES, -1).mean(axis=1).std(ddof=1) for side in sides.values())
     error = max(scatter / math.sqrt(BATCHES), 1 / len(repeats))
     return {
-        "observed": as_written(seen),
         **{name: Figure(fmpq(int(side.sum()), side.size)) for name, side in sides.items()},
         STANDARD_ERROR: as_written(float(f"{error:.2g}")),
     }
@@ -127,17 +151,9 @@ def predictive_tails(model: Source, *, digits: int | None = None) -> Findings:
     return Findings("predictive_tails", "observation", rows, each.digits, (remark,))
 
 
-def _row_tails(each: Fit, line: Line, row: int) -> Row:
-    seen = line.observed[row]
-
-    def chance(side: str, points: Values) -> Any:
-        with np.errstate(all="ignore"):
-            chances = getattr(line.replica(points, [row]), side)(seen)
-        shape = np.broadcast(0, *points.values()).shape
-        return np.broadcast_to(np.ravel(chances), math.prod(shape)).reshape(shape)
-
-    return {
-        "observed": as_written(seen),
-        "lower": attempt(lambda: each.expect(partial(chance, "at_most"))),
-        "upper": attempt(lambda: each.expect(partial(chance, "at_least"))),
-    }
+def _row_tails(each: Fit, line: Line, rows: list[int]) -> list[Row]:
+    tails = each.tails(line, rows)
+    return [
+        {"observed": as_written(line.observed[row]), "lower": lower, "upper": upper}
+        for row, lower, upper in zip(rows, tails[::2], tails[1::2], strict=True)
+    ]

@@ -10,10 +10,10 @@ from flint import fmpq
 from bayesref.errors import InvalidError, quoted
 from bayesref.posterior import distributions
 from bayesref.posterior.criticism.comparison import bayes_factor, require_same_data
-from bayesref.posterior.criticism.findings import Findings, Row, attempt, attempt_row
 from bayesref.posterior.criticism.fits import Fit, Source, fit, loaded
 from bayesref.posterior.criticism.variants import finite, substituted, with_fixed, with_setting
 from bayesref.posterior.figures import Figure
+from bayesref.posterior.findings import Findings, Row, attempt, attempt_row
 from bayesref.posterior.model import Model, at_key
 from bayesref.posterior.tobit import TobitModel
 

@@ -1,5 +1,6 @@
-"""A table of figures, which is what every kind of criticism gives."""
+"""A table of figures, which every kind of criticism gives, and which shows well in a notebook."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Final
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 Row = dict[str, Figure]
 
 STANDARD_ERROR: Final = "standard_error"
+DIGITS_ON_SCREEN: Final = 6
 _SPARE_BITS: Final = 128
 
 
@@ -40,8 +42,9 @@ def precision_of(*figures: Figure) -> session:
 
 
 def as_written(value: float) -> Figure:
-    """A double of the data, as the shortest decimal that it stands for."""
-    return Figure(exact(repr(float(value))))
+    """A double of the data, as the short decimal that it stands for, if there is one."""
+    short = f"{value:.15g}"
+    return Figure(exact(short) if float(short) == value else arb(value, 4 * math.ulp(value)), True)
 
 
 def attempt(compute: Callable[[], Figure]) -> Figure:
@@ -73,7 +76,7 @@ def _errors(row: Row) -> dict[str, str]:
     """A simulated share is exact as a count, and its error is the row's standard error."""
     if STANDARD_ERROR in row:
         return {}
-    return {name: f"{figure.error:.1e}" for name, figure in row.items()}
+    return {name: figure.error_text() for name, figure in row.items()}
 
 
 @dataclass(frozen=True, repr=False)
@@ -123,12 +126,22 @@ class Findings(Mapping[Any, Row]):
                     missing.setdefault(figure.reason, {})[name] = None
         return [*self.remarks, *(f"{', '.join(names)}: {why}." for why, names in missing.items())]
 
-    def to_frame(self) -> "pd.DataFrame":
-        """The figures as doubles; NaN where one is undefined or undecided."""
+    def _frame(self, cell: Callable[[Figure], Any]) -> "pd.DataFrame":
         import pandas as pd
 
-        values = [{name: figure.value for name, figure in row.items()} for row in self.values()]
-        return pd.DataFrame(values, index=pd.Index(list(self), name=self.heading))
+        cells = [{name: cell(figure) for name, figure in row.items()} for row in self.values()]
+        return pd.DataFrame(cells, index=pd.Index(list(self), name=self.heading))
+
+    def to_frame(self, *, errors: bool = False) -> "pd.DataFrame":
+        """The figures as doubles, NaN where there is none; with `errors`, also NAME_error."""
+        values = self._frame(float)
+        if errors and STANDARD_ERROR not in values:
+            return values.join(self._frame(lambda figure: figure.error).add_suffix("_error"))
+        return values
+
+    def _shown(self) -> "pd.DataFrame":
+        """A double would show digits that do not hold, and NaN for more than one reason."""
+        return self._frame(lambda figure: figure.shown(min(self.digits, DIGITS_ON_SCREEN)))
 
     def to_json(self) -> dict[str, Any]:
         """Each figure is text that holds only sound digits."""
@@ -145,10 +158,10 @@ class Findings(Mapping[Any, Row]):
         return about | {"certified": self.certified, "rows": rows, "notes": self.notes}
 
     def __repr__(self) -> str:
-        return "\n".join([self.to_frame().to_string(max_rows=60, line_width=100), *self.notes])
+        return "\n".join([self._shown().to_string(max_rows=60, line_width=100), *self.notes])
 
     def _repr_html_(self) -> str:
         from html import escape
 
-        table = self.to_frame().to_html(max_rows=60)
+        table = self._shown().to_html(max_rows=60)
         return table + "".join(f"<p>{escape(note)}</p>" for note in self.notes)
