@@ -174,8 +174,8 @@ def rotated_groups(groups, seed, **priors):
     return model, Truth(evidence, weights @ given, covariance, cdf, slack=1e-11)
 
 
-def one_far_cliff(seed):
-    """One censored row, so far out that it cuts the posterior sharply, in a tail.
+def one_cliff(seed, distances=(2.5, 8), log_steepness=(-0.3, 2)):
+    """One censored row, so far out that it cuts the posterior sharply; by default in a tail.
 
     Given σ the posterior is a skew-normal, whose mass and moments have closed forms.
     """
@@ -186,9 +186,9 @@ def one_far_cliff(seed):
     direction /= np.linalg.norm(direction)
     noise = rng.normal(size=n)
     noise -= X @ np.linalg.lstsq(X, noise)[0]
-    y = X @ direction * rng.uniform(2.5, 8) / np.sqrt(n) + noise / noise.std()
+    y = X @ direction * rng.uniform(*distances) / np.sqrt(n) + noise / noise.std()
     X, y = X * np.sign(y)[:, None], np.abs(y)
-    row = -direction * np.sqrt(n) * 10 ** rng.uniform(-0.3, 2)
+    row = -direction * np.sqrt(n) * 10 ** rng.uniform(*log_steepness)
     model = TobitModel([*y, 0], [*X, row], intercept=False, B0=0.1, gamma0=6, gamma1=6)
     inverse = np.linalg.inv(X.T @ X + 0.1 * np.eye(k))
     mean = inverse @ X.T @ y
@@ -219,3 +219,32 @@ def one_far_cliff(seed):
         return weights @ ((sum(halves) - (t * z < 0) / 2) / special.ndtr(z))
 
     return model, Truth(evidence, weights @ given, covariance, cdf, slack=1e-12)
+
+
+def all_censored_group(members, **priors):
+    """A constant, a slope, and a dummy for a group that has only zeros.
+
+    The trapezoid rule on a full grid in (β/σ, log σ²), stretched along the group's own level so as
+    to resolve both its sharp edge and the prior's width.
+    """
+    y, X = simulated(24, 1, 1)
+    x, inside = X[:, 0], np.random.default_rng(1).normal(size=members)
+    columns = np.c_[np.r_[x, inside], np.r_[0 * x, np.ones(members)]]
+    model = TobitModel(np.r_[y, 0 * inside], columns, **priors)
+    t, axis = np.arange(-13, 3, 0.08), np.arange(-3, 3, 0.15)
+    a, b, level = np.meshgrid(axis, axis, np.sinh(t), indexing="ij", sparse=True)
+    scores = [*(a + b * each for each in x[y == 0]), *(level + b * each for each in inside)]
+    censored = sum(special.log_ndtr(-score) for score in scores) + np.log(np.cosh(t))
+    gamma = np.reshape(np.broadcast_arrays(1, a, b, level - a, 1), (5, -1))
+    shape, scale, sums = model.gamma0 / 2, model.gamma1 / 2, np.zeros((5, 5))
+    for v in np.exp(np.arange(-2.6, 3.4, 0.12)):
+        precision = model.B0 * (1 if model.scaled else v)
+        squares = sum((yi / v**0.5 - a - b * xi) ** 2 for xi, yi in zip(x, y, strict=True) if yi)
+        logs = censored - (squares + precision * (a * a + b * b + (level - a) ** 2)) / 2
+        logs += 1.5 * np.log(precision / 2 / np.pi) - model.observed * np.log(2 * np.pi * v) / 2
+        logs += shape * np.log(scale / v) - scale / v - special.gammaln(shape)
+        units = np.array([1, *[v**0.5] * 3, v])
+        sums += gamma * np.exp(logs).ravel() @ gamma.T * np.outer(units, units)
+    means, evidence = sums[0, 1:] / sums[0, 0], sums[0, 0] * 0.08 * 0.15**2 * 0.12
+    covariance = sums[1:, 1:] / sums[0, 0] - np.outer(means, means)
+    return model, Truth(np.log(evidence), means, covariance, slack=1e-8)

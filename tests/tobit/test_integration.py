@@ -113,15 +113,44 @@ def test_seven_dimensions_agree_with_rotated_groups(monkeypatch, prior, last):
 @pytest.mark.parametrize("seed", [14, 38, 119, 120, 121])
 def test_a_sharp_edge_beyond_the_first_nodes_is_not_missed(monkeypatch, seed):
     monkeypatch.setattr(integration, "_BUDGET", 1e6)
-    model, truth = oracles.one_far_cliff(seed)
+    model, truth = oracles.one_cliff(seed)
     assert_within_errors(integrate(model), truth, marginals=range(len(model.beta0)))
+
+
+def test_rules_that_agree_by_chance_on_a_faint_step_are_not_believed(monkeypatch):
+    monkeypatch.setattr(integration, "_BUDGET", 2e7)
+    model, truth = oracles.one_cliff(101, (-3, 5), (0.5, 5))
+    row = integrate(model).parameters["x2"]
+    value, error = row.marginal.cdf(row.mean.value)
+    assert abs(value - truth.cdf(1, row.mean.value)) < error
 
 
 def test_without_the_search_for_cliffs_the_edge_is_missed(monkeypatch):
     monkeypatch.setattr(landscape, "find_cliffs", lambda *_: [])
-    model, truth = oracles.one_far_cliff(14)
+    model, truth = oracles.one_cliff(14)
     with pytest.raises((AssertionError, UndecidedError)):
         assert_within_errors(integrate(model), truth, marginals=[0])
+
+
+@pytest.mark.parametrize(("members", "prior"), [(1, "independent"), (6, "scaled")])
+def test_a_group_that_is_all_censored_under_a_vague_prior(members, prior):
+    priors = {"B0": 1e-8, "gamma0": 8, "gamma1": 6, "coefficient_prior": prior}
+    model, truth = oracles.all_censored_group(members, **priors)
+    posterior = integrate(model)
+    assert posterior.digits >= 6
+    assert_within_errors(posterior, truth, marginals=[])
+
+
+def test_two_such_groups_are_two_half_normals():
+    # The prior is so wide that each edge is a step, to a part in a million.
+    design = np.repeat(np.eye(3), [4, 1, 5], axis=0)
+    priors = {"B0": 1e-14, "gamma0": 8, "gamma1": 6, "coefficient_prior": "independent"}
+    posterior = integrate(TobitModel([1, 2, 4, 3, *[0] * 6], design, intercept=False, **priors), 5)
+    for name in ("x2", "x3"):
+        row = posterior.parameters[name]
+        found = [row.mean.value, row.sd.value, row.eti[0].value]
+        half_normal = [-math.sqrt(2 / math.pi), math.sqrt(1 - 2 / math.pi), special.ndtri(0.0125)]
+        assert found == pytest.approx(1e7 * np.array(half_normal), rel=2e-6)
 
 
 def test_the_comparison_notices_a_small_fault():

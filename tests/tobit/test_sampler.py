@@ -4,6 +4,7 @@ from scipy import special, stats
 
 from bayesref.errors import InvalidError, UndecidedError
 from bayesref.posterior.tobit import GibbsSampler, TobitModel, gibbs, integrate, simulate
+from bayesref.posterior.tobit.leaps import LeapingSampler
 from bayesref.posterior.tobit.sampler import negative_normal
 from bayesref.reports.tobit import print_tobit
 from tests.tobit.oracles import WEAK, simulated
@@ -30,6 +31,19 @@ def test_draws_agree_with_integration(prior):
     draws = gibbs(model, draws=1000, chains=400, seed=1, warmup=50)
     assert draws["sigma2"].shape == (400, 1000)
     assert largest_z(draws, integrate(model)) < 4
+
+
+@pytest.mark.parametrize("prior", ["scaled", "independent"])
+def test_leaps_alone_keep_the_posterior(prior, monkeypatch):
+    monkeypatch.setattr(GibbsSampler, "sweep", lambda _, *state: state)
+    model = model_with(prior)
+    assert largest_z(LeapingSampler(model, 1).run(500, 200, 150), integrate(model)) < 4
+
+
+def test_a_long_run_leaps_where_gibbs_crawls():
+    model = TobitModel([0, 0, 1, 2, 4], [1, 1, 0, 0, 0], B0=1e-6, gamma0=12, gamma1=9)
+    drawn, exact = (each.parameters["x1"] for each in (simulate(model, 1500), integrate(model)))
+    assert abs(drawn.mean.value - exact.mean.value) < drawn.mean.error < 0.05 * exact.sd.value
 
 
 class SlideConditional(GibbsSampler):
@@ -98,4 +112,4 @@ def test_a_long_run_gives_no_number_that_it_cannot_vouch_for():
     sigma2 = heavy["parameters"]["sigma2"]
     assert (sigma2["mean"], sigma2["sd"]) == ("undecided", "inf")
     with pytest.raises(UndecidedError, match="have not mixed"):
-        simulate(TobitModel(np.zeros(30), **WEAK), draws=300)
+        simulate(TobitModel(np.zeros(30), **WEAK), draws=100)

@@ -96,7 +96,8 @@ class Conditionals:
         gaussian, censored = self.root @ start.axes, self.rows @ start.axes
         settled = np.zeros(len(origin))
         for _ in range(_NEWTON_STEPS):
-            slope, curvature = log_phi_derivatives(origin @ self.rows.T)
+            scores = origin @ self.rows.T
+            slope, curvature = log_phi_derivatives(scores)
             residual = times(self.root, origin) - self.target
             gradient = times(censored.mT, slope * self.counts) - times(gaussian.mT, residual)
             weighted = np.sqrt(curvature * self.counts)[..., None] * censored
@@ -105,8 +106,11 @@ class Conditionals:
                 log_volume = np.log(np.diagonal(root, axis1=1, axis2=2)).sum(-1)
                 return origin, start.axes @ root, height, log_volume
             newton = times(root.mT, gradient)
-            settled += (newton**2).sum(-1) < 1e-7 + 1e-13 * np.abs(height)
-            origin, height = self._advance(origin, height, times(start.axes @ root, newton))
+            step = times(start.axes @ root, newton)
+            level = (newton**2).sum(-1) < 1e-7 + 1e-13 * np.abs(height)
+            # Under a vague prior the height settles long before the scores and the curvature do.
+            settled += level & (np.abs(step @ self.rows.T) < 1e-3 * (1 + np.abs(scores))).all(-1)
+            origin, height = self._advance(origin, height, step)
         raise UndecidedError(
             "the posterior's peak cannot be located in double precision; centre and rescale the"
             " predictors, or raise B0"

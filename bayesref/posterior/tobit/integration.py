@@ -105,11 +105,10 @@ def _require(landscape: Landscape, held: int, digits: int) -> None:
         raise UndecidedError(f"integration established {held} digits, not {digits}; ask for fewer")
     model = landscape.model
     if rank(model.observed_root[:, :-1]) < rank(model.design):
-        # Gibbs chains crawl here too, so they are not offered.
         cause = "the uncensored rows do not determine the coefficients"
         raise UndecidedError(
             f"{cause if model.observed else 'every row is censored'}, so the posterior is a wide"
-            " prior cut by sharp edges, which cannot be integrated; raise B0, or drop predictors"
+            f" prior cut by sharp edges, which cannot be integrated; raise B0, or else {_GIBBS}"
         )
     raise UndecidedError(
         f"with {model.censored.sum()} of {len(model.response)} rows censored, the posterior is too"
@@ -159,7 +158,7 @@ class _Refiner:
         self, integration: Pass, read: Callable[[], tuple[Reading, Sequence[Scaled]]], nodes: float
     ) -> Reading:
         sparse, nodes = integration.sparse, max(nodes, _FEWEST_NODES)
-        floor = self.landscape.rounding / 10
+        floor = (self.landscape.rounding + integration.unseen) / 10
         # A frontier of a few terms can be small by chance, so cheap work is never skipped.
         sparse.refine(floor, min(self.nodes / 500, 1e5))
         sparse.refine(1e-3, nodes / 4)

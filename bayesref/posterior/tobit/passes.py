@@ -6,93 +6,20 @@ standard normal. The coordinates differ between passes, so the passes check one 
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from bayesref.errors import UndecidedError
+from bayesref.posterior.tobit.axes import Axis
 from bayesref.posterior.tobit.cliffs import levels_that_reach
 from bayesref.posterior.tobit.conditional import Conditionals, Frames, Indices, log_phi
 from bayesref.posterior.tobit.landscape import Landscape
 from bayesref.posterior.tobit.model import Floats
-from bayesref.posterior.tobit.rules import ChebyshevGrid, GaussRules, LejaLadder
-from bayesref.posterior.tobit.scales import NEGLIGIBLE
+from bayesref.posterior.tobit.rules import LejaLadder
 from bayesref.posterior.tobit.sparse import Levels, SparseGrid
 
 # Blocks of this many values of log Φ stay in the processor's cache.
 _BLOCK = 2**15
-_LARGEST_GRID = 1024
-# Gauss–Hermite serves an axis whose log density is within this of a normal's at ±4 sd.
-_SKEW = 3.0
-
-
-@dataclass(frozen=True)
-class _Axis:
-    """One coordinate of a pass, and the shape of the posterior along it."""
-
-    conditionals: Conditionals
-    frames: Frames
-    number: int
-
-    def log_profiles(self, points: Floats) -> Floats:
-        """Laplace's approximation to the log marginal density, relative to that at 0.
-
-        There is a row for each of the conditionals.
-        """
-        points = np.append(0, points)
-        which = np.repeat(np.arange(len(self.frames.origin)), len(points))
-        frames = self.frames[which]
-        origin = (
-            frames.origin + np.resize(points, len(which))[:, None] * frames.axes[..., self.number]
-        )
-        start = Frames(origin, np.delete(frames.axes, self.number, axis=2))
-        _, heights, log_volumes = self.conditionals[which].peaks(start)
-        logs = (heights + log_volumes).reshape(-1, len(points))
-        return np.asarray(logs[:, 1:] - logs[:, :1])
-
-    def log_profile(self, points: Floats) -> Floats:
-        """The same for the central conditional alone."""
-        central = _Axis(self.conditionals[:1], self.frames[:1], self.number)
-        return central.log_profiles(points).ravel()
-
-    @cached_property
-    def nearly_normal(self) -> bool:
-        return bool(np.abs(self.log_profile(np.array([-4.0, 4.0])) + 8).max() < _SKEW)
-
-    def grid(self) -> tuple[ChebyshevGrid, Floats]:
-        """A grid that holds and resolves the marginal density, and the log profile on it."""
-        low, high, size = self._reach(-1), self._reach(1), 128
-        while True:
-            grid = ChebyshevGrid(low, high, size)
-            if self.nearly_normal:
-                return grid, -(grid.points**2) / 2
-            logs = self.log_profile(grid.points)
-            if size >= _LARGEST_GRID or grid.remainder(np.exp(logs)) < 1e-13:
-                return grid, logs
-            size *= 2
-
-    def _reach(self, direction: int) -> float:
-        """How far the density extends. It is log-concave, so it falls ever faster from there."""
-        inside, outside = 0.0, 10.0 * direction
-        while not self._negligible(outside):
-            inside, outside = outside, 2 * outside
-            if abs(outside) > 1e12:
-                raise UndecidedError(
-                    "the coefficients are spread too widely to integrate; raise B0"
-                )
-        for _ in range(0 if self.nearly_normal else 6):
-            middle = (inside + outside) / 2
-            inside, outside = (inside, middle) if self._negligible(middle) else (middle, outside)
-        return outside
-
-    def _negligible(self, point: float) -> bool:
-        return bool(self.log_profiles(np.array([point])).max() < -NEGLIGIBLE)
-
-    def rules(self) -> GaussRules:
-        if self.nearly_normal:
-            return GaussRules.hermite()
-        return GaussRules.fitted(self.log_profile, *self.grid())
 
 
 class _Local:
@@ -130,9 +57,8 @@ class Pass:
     def __init__(self, landscape: Landscape, coefficient: int | None) -> None:
         self.landscape = landscape
         self.frames = landscape.aligned(coefficient)
-        seen = landscape.witnesses
-        axis = partial(_Axis, landscape.conditionals[seen], self.frames[seen])
-        self.axes = [axis(number) for number in range(len(landscape.model.beta0))]
+        self.axes = [Axis(landscape, self.frames, j) for j in range(len(landscape.model.beta0))]
+        self.unseen = sum(axis.unseen for axis in self.axes)
         self._locals: dict[int, _Local] = {}
 
     def _blind_spots(self, extents: Sequence[Floats], unused: Levels = ()) -> dict[Levels, float]:
@@ -158,7 +84,8 @@ class MomentPass(Pass):
         one_point = LejaLadder(np.zeros(1), np.ones(1), np.ones(1))
         rules = [axis.rules() for axis in self.axes]
         spots = self._blind_spots([axis.extents for axis in rules], unused=(0,))
-        self.sparse = SparseGrid(self._integrals, (landscape.ladder, one_point), rules, spots)
+        ladders = landscape.ladder, one_point
+        self.sparse = SparseGrid(self._integrals, ladders, rules, spots, self.unseen)
 
     @cached_property
     def _residuals(self) -> Floats:
@@ -192,11 +119,13 @@ class MarginalPass(Pass):
     def __init__(self, landscape: Landscape, coefficient: int) -> None:
         super().__init__(landscape, coefficient)
         self.coefficient = coefficient
-        self.grid, logs = self.axes[0].grid()
-        ladder = LejaLadder(self.grid.points, np.exp(np.maximum(logs, -200)), self.grid.weights)
+        self.grid, logs = self.axes[0].grid
+        ladder = LejaLadder(self.grid.t, np.exp(np.maximum(logs, -200)), self.grid.weights)
         rules = [axis.rules() for axis in self.axes[1:]]
-        spots = self._blind_spots([ladder.extents, *(axis.extents for axis in rules)])
-        self.sparse = SparseGrid(self._integrals, (landscape.ladder, ladder), rules, spots)
+        extents = self.grid.warp.u(ladder.extents)
+        spots = self._blind_spots([extents, *(axis.extents for axis in rules)])
+        ladders = landscape.ladder, ladder
+        self.sparse = SparseGrid(self._integrals, ladders, rules, spots, self.unseen)
 
     def _integrals(
         self, nodes: Indices, points: Indices, others: Floats, log_factors: Floats

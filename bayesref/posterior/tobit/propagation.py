@@ -15,6 +15,8 @@ from bayesref.posterior.tobit.conditional import (
 )
 
 _SWEEPS = 60
+# From this variance of some Φ's argument, the edge is thin, and must stand still between scales.
+_WIDE = 100.0
 _DAMPING = 0.4
 # Below this variance of every Φ's argument, each factor is nearly a Gaussian already.
 _NARROW = 0.1
@@ -27,21 +29,22 @@ def matched_frames(conditionals: Conditionals, peaks: Frames) -> Frames:
     """
     batches = conditionals.batches()
     variances = (((conditionals.rows @ peaks.axes[batch]) ** 2).sum(-1) for batch in batches)
-    if max(batch.max(initial=0) for batch in variances) < _NARROW:
+    if (widest := max(batch.max(initial=0) for batch in variances)) < _NARROW:
         return peaks
-    parts = [_propagate(conditionals[batch], peaks[batch]) for batch in batches]
+    sweeps = _SWEEPS if widest < _WIDE else 3 * _SWEEPS
+    parts = [_propagate(conditionals[batch], peaks[batch], sweeps) for batch in batches]
     return Frames(
         np.concatenate([p.origin for p in parts]), np.concatenate([p.axes for p in parts])
     )
 
 
-def _propagate(conditionals: Conditionals, peaks: Frames) -> Frames:
+def _propagate(conditionals: Conditionals, peaks: Frames, sweeps: int) -> Frames:
     """Each Φ(score + t) stands in as exp(pull · t − precision · t²/2), at first by Taylor."""
     counts, scores = conditionals.counts, peaks.origin @ conditionals.rows.T
     gaussian, censored = conditionals.root @ peaks.axes, conditionals.rows @ peaks.axes
     residual = times(conditionals.root, peaks.origin) - conditionals.target
     pull, precision = log_phi_derivatives(scores)
-    for _ in range(_SWEEPS):
+    for _ in range(sweeps):
         weighted = np.sqrt(precision * counts)[..., None] * censored
         root = whitening(np.concatenate([gaussian, weighted], axis=1))
         gradient = times(censored.mT, pull * counts) - times(gaussian.mT, residual)

@@ -4,6 +4,8 @@ The last axis of every array runs over the chains. Each conditional is one short
 subclass can plant a fault in it.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy import special
 
@@ -87,9 +89,19 @@ class GibbsSampler:
         shape = (count + len(self.model.response)) / 2
         return (squares + residuals) / (2 * self.rng.standard_gamma(shape, len(residuals)))
 
+    def sweep(self, beta: Floats, sigma2: Floats) -> tuple[Floats, Floats]:
+        """One step of every chain."""
+        latents = self.draw_latents(beta, sigma2)
+        beta = self.draw_coefficients(latents, sigma2)
+        return beta, self.draw_variance(beta, latents)
+
+    @cached_property
+    def landscape(self) -> Landscape:
+        return Landscape.of(self.model)
+
     def start(self, chains: int) -> tuple[Floats, Floats]:
         """Draws from a normal approximation, so that each peak gets its share of the chains."""
-        landscape = Landscape.of(self.model)
+        landscape = self.landscape
         nodes = self.rng.choice(
             len(landscape.log_mass), chains, p=special.softmax(landscape.log_mass)
         )
@@ -105,9 +117,7 @@ class GibbsSampler:
         beta, sigma2 = self.start(chains)
         with np.errstate(over="ignore", invalid="ignore"):
             for step in range(-warmup, draws):
-                latents = self.draw_latents(beta, sigma2)
-                beta = self.draw_coefficients(latents, sigma2)
-                sigma2 = self.draw_variance(beta, latents)
+                beta, sigma2 = self.sweep(beta, sigma2)
                 if step >= 0:
                     kept[:-1, step], kept[-1, step] = beta, sigma2
         if not np.isfinite(sigma2).all():

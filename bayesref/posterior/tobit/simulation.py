@@ -14,6 +14,7 @@ from bayesref.posterior.figures import Figure
 from bayesref.posterior.tobit.criteria import criteria, joint_mode
 from bayesref.posterior.tobit.figures import NO_EVIDENCE, UNDECIDED, estimated
 from bayesref.posterior.tobit.landscape import Landscape
+from bayesref.posterior.tobit.leaps import LeapingSampler
 from bayesref.posterior.tobit.marginals import Marginal
 from bayesref.posterior.tobit.model import Floats, TobitModel
 from bayesref.posterior.tobit.result import (
@@ -23,7 +24,7 @@ from bayesref.posterior.tobit.result import (
     Moments,
     TobitPosterior,
 )
-from bayesref.posterior.tobit.sampler import gibbs
+from bayesref.posterior.tobit.sampler import GibbsSampler
 
 CHAINS = 128
 # Each chain must be worth this many independent draws, or its start may still show.
@@ -40,10 +41,8 @@ def simulate(
     """The posterior from 128 chains of `draws` draws, with errors of 4 standard errors."""
     levels = Levels.checked(mass, quantiles)
     run = GibbsRun(CHAINS, draws, draws // 4, seed)
-    chains = gibbs(model, draws, run.chains, seed, run.warmup)
-    for name, values in chains.items():
-        _check_mixed(name, values)
-    landscape, moments = Landscape.of(model), _moments(model, chains)
+    landscape, chains = _mixed_chains(model, run)
+    moments = _moments(model, chains)
     parameters = {
         name: levels.row(moments, j, _DrawnMarginal(chains[name]), mode)
         for j, (name, mode) in enumerate(zip(model.names, joint_mode(landscape), strict=True))
@@ -71,14 +70,19 @@ def _effective_draws(values: Floats) -> float:
     return 0.25 / max(float(below.mean(1).var(ddof=1)), 0.25 / values.shape[1])
 
 
-def _check_mixed(name: str, values: Floats) -> None:
-    effective = _effective_draws(values)
-    if effective < _EFFECTIVE_DRAWS:
-        needed = 2 * values.shape[1] * _EFFECTIVE_DRAWS / effective
-        raise UndecidedError(
-            f"the Gibbs chains have not mixed in {quoted(name)}; they need at least"
-            f" {float(f'{needed:.1g}'):,.0f} draws each, or a larger B0"
-        )
+def _mixed_chains(model: TobitModel, run: GibbsRun) -> tuple[Landscape, dict[str, Floats]]:
+    """By Gibbs alone if that mixes, since leaps take several times as long."""
+    for kind in (GibbsSampler, LeapingSampler):
+        sampler = kind(model, run.seed)
+        chains = sampler.run(run.draws, run.chains, run.warmup)
+        effective, name = min((_effective_draws(values), name) for name, values in chains.items())
+        if effective >= _EFFECTIVE_DRAWS:
+            return sampler.landscape, chains
+    needed = 2 * run.draws * _EFFECTIVE_DRAWS / effective
+    raise UndecidedError(
+        f"the Gibbs chains have not mixed in {quoted(name)}; they need at least"
+        f" {float(f'{needed:.1g}'):,.0f} draws each, or a larger B0"
+    )
 
 
 def _moments(model: TobitModel, chains: dict[str, Floats]) -> Moments:

@@ -51,7 +51,8 @@ class Expansion:
 class SparseGrid:
     """The state of one integration, which can be refined further at any time.
 
-    `blind_spots` are terms without which a share of the integral could go unnoticed.
+    `blind_spots` are terms without which a share of the integral could go unnoticed. No term
+    would notice the share `beyond_reach`.
     """
 
     def __init__(
@@ -60,6 +61,7 @@ class SparseGrid:
         ladders: tuple[LejaLadder, LejaLadder],
         rules: Sequence[GaussRules],
         blind_spots: Mapping[Levels, float],
+        beyond_reach: float,
     ) -> None:
         self._integrand, self._ladders, self._rules = integrand, ladders, rules
         self._tops = [len(a.sizes) - 1 for a in ladders] + [len(a.sizes) - 1 for a in rules]
@@ -70,7 +72,7 @@ class SparseGrid:
         self._frontier: dict[Levels, float] = {}
         self._queue: list[tuple[float, Levels]] = []
         self._blind_spots, self._total = blind_spots, 0.0
-        self.work = 0
+        self._beyond_reach, self.work = beyond_reach, 0
         # Single axes can show nothing where a pair does, so every pair is looked at.
         dimensions = range(len(self._tops))
         self._add((0,) * len(self._tops))
@@ -117,7 +119,7 @@ class SparseGrid:
             self._ladders[1].basis[:, : columns.stop],
             coefficients,
             [(self._block(outer), np.array(terms)) for outer, terms in groups.items()],
-            _SAFETY * self._unseen,
+            _SAFETY * (self._unseen + self._beyond_reach),
         )
 
     def _block(self, levels: Levels) -> tuple[slice, slice]:
