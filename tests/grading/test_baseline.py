@@ -159,3 +159,18 @@ def test_a_baseline_past_the_limit_is_refused_unread(tmp_path):
         stream.truncate(2**28 + 1)
     with pytest.raises(InvalidError, match="limit of 256 MiB"):
         baseline.load(tmp_path / "b.json")
+
+
+def test_recording_keeps_to_the_implementations_own_time_out(tmp_path):
+    timeouts = set()
+
+    class Quick(InProcess):
+        timeout = 1.0
+
+        def answer(self, quantity, cases, timeout, patience):
+            timeouts.add(timeout)
+            return super().answer(quantity, cases, timeout, patience)
+
+    settings, source = Settings.of(config=False, cases=40, laws=False), Quick(mean())
+    baseline.update(tmp_path / "b.json", check(source, settings), source, settings)
+    assert timeouts == {1.0} and baseline.load(tmp_path / "b.json")

@@ -53,7 +53,7 @@ def asking(source: Source, names: Collection[str], settings: Settings) -> Iterat
         def ask(quantity: Quantity, inputs: Iterable[Arguments]) -> list[Answered]:
             made = (_case(quantity, args, settings) for args in inputs)
             cases = list({repr(case.args): case for case in made if case}.values())
-            timeout = settings.scope(quantity).timeout
+            timeout = settings.suited_to(source).scope(quantity).timeout
             args = [case.args for case in cases]
             replies = session.answer(quantity.name, args, timeout, MOST_MISHAPS) if args else []
             answers = (

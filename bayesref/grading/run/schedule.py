@@ -6,7 +6,6 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from dataclasses import replace
 from functools import partial
 from typing import Any, Final
 
@@ -46,8 +45,7 @@ def check(
     """Grade an implementation. `bayesref.check` describes the arguments."""
     settings = settings_of(settings, options)
     implementation = implementation_of(target, settings.only)
-    settings = replace(settings, default_timeout=implementation.timeout or settings.default_timeout)
-    run = _Run(implementation, settings, progress)
+    run = _Run(implementation, settings.suited_to(implementation), progress)
     try:
         run.grade(executor)
     except KeyboardInterrupt:

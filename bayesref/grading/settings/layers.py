@@ -17,6 +17,7 @@ from bayesref.catalogue.limits import Range
 from bayesref.catalogue.membership import COUNT_ROLES
 from bayesref.catalogue.tiers import MOST_COUNT, WIDE
 from bayesref.errors import InvalidError, quoted, suggestion
+from bayesref.grading.implementation import Implementation
 from bayesref.grading.judging.arguments import plain_value
 from bayesref.grading.settings.options import PER_QUANTITY, PER_RUN, read_options
 from bayesref.grading.settings.pyproject import COMMAND_LINE_KEYS, find_config
@@ -82,6 +83,10 @@ class Settings:
         return replace(
             self, default_cases=min(DEFAULT_CASES, _MOST_BY_DEFAULT // max(quantities, 1))
         )
+
+    def suited_to(self, implementation: Implementation) -> "Settings":
+        """With the implementation's own default time-out, if it has one."""
+        return replace(self, default_timeout=implementation.timeout or self.default_timeout)
 
     def selects(self, name: str) -> bool:
         return not self.only or any(fnmatchcase(name, pattern) for pattern in self.only)
