@@ -89,7 +89,8 @@ def _bits(name, arguments, text, digits):
         sizes = {key: _size(_read(item)) for key, item in arguments.items() if key not in _TEXT}
         counts = [x for x in _leaves(text).values() if isinstance(x, str) and x.isdigit()]
         goal = 4 * digits + 100 + _size(_read(counts))
-    goal += sizes["mass"] if name.endswith(".hdr") else 0
+    if name.endswith(".hdr") or subject == "student_t":  # A tiny mass is a difference of tails.
+        goal += sizes.get("mass", 0)
     most = max((size for key, size in sizes.items() if key not in harmless), default=0)
     return goal + (2500 if subject == "truncated_normal" else 40 + 3 * most), goal
 

@@ -37,7 +37,12 @@ def root(falling, start):
         is_wide = high - low > allowance(max(abs(low), abs(high))) / 8
         return (low + high) / 2 if is_wide and not low < start < high else None
 
-    low, high = _search(lambda x: falling(x) <= 0, start, allowance(start), middle)
+    def is_past(x):
+        if (height := falling(x)) != height:
+            raise ArithmeticError("NaN, as from an overflow")
+        return height <= 0
+
+    low, high = _search(is_past, start, allowance(start), middle)
     return start if low < start < high else max(low, high, key=lambda x: abs(x - start))
 
 

@@ -68,6 +68,12 @@ def test_it_tells_apart(name, arguments, right, wrong):
     assert [agrees(name, arguments, text, 5, slow=True) for text in (right, wrong)] == [True, False]
 
 
+def test_a_tiny_central_interval_keeps_its_digits():
+    """The Cauchy's ends are ±tan(π·mass/2)."""
+    arguments = {"df": 1, "loc": 0, "scale": 1, "mass": "1e-300"}
+    assert agrees("student_t.eti", arguments, ["-1.5708e-300", "1.5708e-300"], 5)
+
+
 def test_a_rough_start_is_solved_again():
     assert numbers("poisson.quantile", {"rate": 10, "q": 0.5}, "70", 18) == [10]
     (median,) = numbers("exponential.median", {"scale": 1}, "3", 18)
