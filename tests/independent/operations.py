@@ -22,9 +22,13 @@ def _search(is_past, start, step, middle):
         elif not is_past(high):
             low, high = high, high + step
         else:
-            while (point := middle(low, high)) is not None:
-                low, high = (low, point) if is_past(point) else (point, high)
+            break
+    else:
+        raise ArithmeticError("the search found no change of sign")
+    for _ in range(_MOST_STEPS):
+        if (point := middle(low, high)) is None:
             return low, high
+        low, high = (low, point) if is_past(point) else (point, high)
     raise ArithmeticError("the search did not end")
 
 
@@ -37,12 +41,7 @@ def root(falling, start):
         is_wide = high - low > allowance(max(abs(low), abs(high))) / 8
         return (low + high) / 2 if is_wide and not low < start < high else None
 
-    def is_past(x):
-        if (height := falling(x)) != height:
-            raise ArithmeticError("NaN, as from an overflow")
-        return height <= 0
-
-    low, high = _search(is_past, start, allowance(start), middle)
+    low, high = _search(lambda x: falling(x) <= 0, start, allowance(start), middle)
     return start if low < start < high else max(low, high, key=lambda x: abs(x - start))
 
 

@@ -74,6 +74,12 @@ def test_a_tiny_central_interval_keeps_its_digits():
     assert agrees("student_t.eti", arguments, ["-1.5708e-300", "1.5708e-300"], 5)
 
 
+def test_an_overflow_on_mpfr_moves_to_mpmath():
+    """So far out the Cauchy's quantile is −1/(π·q)."""
+    arguments = {"df": 1, "loc": 0, "scale": 1, "q": "1e-300000000"}
+    assert agrees("student_t.quantile", arguments, "-3.1831e299999999", 5)
+
+
 def test_a_rough_start_is_solved_again():
     assert numbers("poisson.quantile", {"rate": 10, "q": 0.5}, "70", 18) == [10]
     (median,) = numbers("exponential.median", {"scale": 1}, "3", 18)
