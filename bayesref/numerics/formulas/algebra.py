@@ -184,7 +184,7 @@ def _log_of_product(term: Term, part: Term, scale: fmpq) -> Term:
 
 def logaddexp(*terms: Term) -> Term:
     """log Σ exp(term)."""
-    return terms[0] if len(terms) == 1 else node("logaddexp", terms)
+    return terms[0] if len(terms) == 1 else node("logaddexp", terms, positive=NOUGHT in terms)
 
 
 def expit(argument: Any) -> Term:

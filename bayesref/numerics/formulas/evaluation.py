@@ -67,6 +67,12 @@ def excess_over_one(log: Term) -> Term | None:
     return argument - 1 if argument.positive and (UNIT, fmpq(1)) in summands(argument) else None
 
 
+@remembered
+def log_of_argument(term: Term) -> Term:
+    """The log of a function's first argument, which stays in range where exp(exp t) does not."""
+    return algebra.log(term.args[0])
+
+
 class Evaluation(ABC, Generic[Value]):
     """The values of terms, given those of the variables. It has a method for each `Term.op`."""
 

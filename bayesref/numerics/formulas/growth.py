@@ -13,7 +13,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from bayesref.numerics.exact import HALF, ONE, ZERO
-from bayesref.numerics.formulas.evaluation import Evaluation, excess_over_one
+from bayesref.numerics.formulas.evaluation import Evaluation, excess_over_one, log_of_argument
 from bayesref.numerics.formulas.fields import BALLS
 from bayesref.numerics.formulas.intervals import Interval, Intervals
 from bayesref.numerics.formulas.tails import mills, shape_of
@@ -205,25 +205,28 @@ class Growth(Evaluation[Expansion]):
     def _grows(self, x: Expansion) -> bool:
         return max(x, default=CONSTANT) > CONSTANT
 
-    def _lgamma_of(self, x: Expansion) -> Expansion:
+    def _lgamma_of(self, x: Expansion, log_x: Expansion) -> Expansion:
         if not self._grows(x):
             shifted = _bounds.lgamma_of(self.range(self.add(x, {CONSTANT: ONE})))
-            return self._minus({CONSTANT: shifted}, self._log_of(x))
-        stirling = self._minus(self.multiply(self.add(x, {CONSTANT: -HALF}), self._log_of(x)), x)
+            return self._minus({CONSTANT: shifted}, log_x)
+        stirling = self._minus(self.multiply(self.add(x, {CONSTANT: -HALF}), log_x), x)
         constant = (2 * arb.pi()).log() / 2
         rest = self._stretched(self.power(x, -ONE), _span(0, fmpq(1, 12)))
         return self.add(stirling, self.add(rest, {CONSTANT: _span(constant, constant)}))
 
     def lgamma(self, term: Term) -> Expansion:
-        return self._lgamma_of(self.of(term.args[0]))
+        return self._lgamma_of(self.of(term.args[0]), self.of(log_of_argument(term)))
 
     def log_rising(self, term: Term) -> Expansion:
         x, steps = map(self.of, term.args)
+        log_x = self.of(log_of_argument(term))
         if not self._grows(x):
-            return self._minus(self._lgamma_of(self.add(x, steps)), self._lgamma_of(x))
+            end = self.add(x, steps)
+            ratio = self._minus(self._lgamma_of(end, self._log_of(end)), self._lgamma_of(x, log_x))
+            return _chosen(self.range(steps).high > 0, ratio, {})
         # The mean of ψ over the steps is between log x − 1/x and log x + steps/x.
         slack = Interval(BALLS.array([-1]), self.range(steps).high)
-        mean = self.add(self._log_of(x), self._stretched(self.power(x, -ONE), slack))
+        mean = self.add(log_x, self._stretched(self.power(x, -ONE), slack))
         return self.multiply(steps, mean)
 
     def _pair(self, a: Expansion, b: Expansion) -> Expansion:

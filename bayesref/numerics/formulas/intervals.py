@@ -10,9 +10,15 @@ from typing import Final, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from bayesref.numerics.formulas.evaluation import Evaluation, constants, excess_over_one, log_tail
+from bayesref.numerics.formulas.evaluation import (
+    Evaluation,
+    constants,
+    excess_over_one,
+    log_of_argument,
+    log_tail,
+)
 from bayesref.numerics.formulas.tails import mills
-from bayesref.numerics.formulas.terms import Array, Term
+from bayesref.numerics.formulas.terms import NOUGHT, Array, Term
 
 _LEAST_LGAMMA: Final = -0.1215
 """log Γ is least between 1.46 and 1.47."""
@@ -110,14 +116,30 @@ class Intervals(Evaluation[Interval]):
     def log(self, term: Term) -> Interval:
         if excess := excess_over_one(term):
             return self.between(*map(np.log1p, self.of(excess)))
-        return self.log_of(self.of(term.args[0]))
+        (argument,) = term.args
+        low, high = self.log_of(self.of(argument))
+        if argument.op == "logaddexp" and NOUGHT in argument.args:
+            # log(1 + eᵘ) underflows long before its log does, and is above e^(min(u, 0) − 1).
+            most = self.field.most([self.of(u).low for u in argument.args if u is not NOUGHT])
+            low = np.maximum(low, self.field.down(self._limited(most, 0) - 1))
+            high = self._floored(high, -self.field.largest_exponent)
+        return Interval(low, high)
 
     def lgamma(self, term: Term) -> Interval:
         return self.lgamma_of(self.of(term.args[0]))
 
     def log_rising(self, term: Term) -> Interval:
         steps = constants(term.args[1], self.field)
-        return self.between(*(self.field.log_rising(end, steps) for end in self.of(term.args[0])))
+        plain = self.between(*(self.field.log_rising(end, steps) for end in self.of(term.args[0])))
+        # For a start s that over- or underflows. By Gautschi's inequality below one step, and
+        # since log(x − 1) < ψ(x) < log x above, it lies between these two, which both rise with s.
+        lows, highs = (
+            [steps * log_s, log_s + (steps - 1) * self.field.logaddexp([log_s, np.log(steps + 1)])]
+            for log_s in self.of(log_of_argument(term))
+        )
+        low = np.minimum(*map(self.field.down, lows))
+        high = np.maximum(*map(self.field.up, highs))
+        return Interval(np.maximum(plain.low, low), np.minimum(plain.high, high))
 
     def logaddexp(self, term: Term) -> Interval:
         return self.logaddexp_of([self.of(arg) for arg in term.args])

@@ -96,6 +96,28 @@ def test_an_underflow_times_an_overflow_is_not_zero(field):
     assert low <= 1 <= high
 
 
+@FIELDS
+@pytest.mark.parametrize("steps", ["0.25", "2", "7.5"])
+@pytest.mark.parametrize("t", [-1e20, -3000, -1, 0.5, 3000, 1e20])
+def test_a_rising_factorial_whose_start_is_out_of_range(field, steps, t):
+    text = f"log_rising(exp(t), {steps})"
+    with mp.workdps(60):
+        value = mp.mpf(steps) * t if t > 100 else truth(text, t)
+    low, high = bounds(field, text, (t, t))
+    slack = 1e-13 * abs(value)
+    assert low - slack <= value <= high + slack
+    assert high - low <= (slack if t > -100 else 6.5 * -t + 20)
+
+
+@FIELDS
+@pytest.mark.parametrize("t", [-1e20, -3000, -1, 30])
+def test_the_log_of_a_softplus_that_underflows(field, t):
+    low, high = bounds(field, "log(log(1 + exp(t)))", (t, t))
+    value = mp.log(mp.log1p(mp.exp(t)))
+    slack = 1e-13 * abs(value)
+    assert value - 1 - slack <= low <= value + slack and value - slack <= high
+
+
 def test_a_constant_is_rounded_outwards():
     low, high = bounds(BALLS, "log(3)")
     assert low < mp.log(3) < high
