@@ -9,6 +9,7 @@ go on meanwhile. Needs a Unix and the `coverage` package.
 """
 
 import argparse
+import gc
 import importlib
 import json
 import os
@@ -48,6 +49,7 @@ TESTS = [
     "tests/grading/test_verdict.py",
     "tests/posterior",
 ]
+CACHE = type(cache(len))
 QUIET = ["-qq", "-p", "no:cacheprovider", "-p", "no:xdist", "--assert=plain", "--tb=line"]
 
 
@@ -64,6 +66,10 @@ def forked(job):
             job(lambda finding: print(json.dumps(finding), file=channel))
         finally:
             os._exit(0)
+
+
+def _is_our_cache(item):
+    return type(item) is CACHE and item.__module__.startswith("bayesref.numerics")
 
 
 class Mutation:
@@ -93,9 +99,13 @@ class Mutation:
         def job(report):
             tracer = coverage.Coverage(data_file=None, include=[str(path) for path in paths])
 
+            cached = [item for item in gc.get_objects() if _is_our_cache(item)]
+
             def before_each(test):
                 report([test, time.process_time()])
                 tracer.switch_context(test)
+                for function in cached:  # Or only the first test would seem to reach its lines.
+                    function.cache_clear()
 
             tracer.start()
             self.run(self.items, before_each)
@@ -144,7 +154,7 @@ class Mutation:
         reaching = filter(None, self.lines.get(str(mutant.path), {}).get(str(mutant.line), []))
         tests = sorted(reaching, key=lambda t: self.seconds[t] / (1 + file[t] + 100 * near[t]))
         spent = accumulate(self.seconds[test] for test in tests)
-        tests = tests[: 1 + sum(total < self.options.seconds for total in spent)]
+        tests = tests[: sum(total < self.options.seconds for total in spent) or 1]
         while tests and (test := self.first_failure(mutant, tests)):
             if test in self.timed_alone:
                 near[test] += 1

@@ -14,7 +14,9 @@ from bayesref.numerics.incomplete import IncompleteBeta, IncompleteGamma
 from bayesref.numerics.integer_search import least_integer
 from bayesref.numerics.pairs.beta_order import order_series
 from bayesref.numerics.roots import bracketed_root, increasing_root
-from bayesref.numerics.working import session, work
+from bayesref.numerics.working import session, within, work
+from bayesref.reference.groups.binomial import BinomialGroups
+from bayesref.reference.groups.poisson import PoissonGroups
 
 SIZES = {"tiny": (1e-8, 0.1), "plain": (0.5, 500), "large": (500, 1e15)}
 
@@ -94,6 +96,15 @@ def first_terms():
     bell = IncompleteBeta(fmpq(5, 2), fmpq(3, 2))
     with session(60):
         return [bell._remote_tails(arb(r), large=r > 1) for r in (1 / 64, 64)]
+
+
+def profile_bounds(groups):
+    """Each bound as a radius about one, which is what the record measures."""
+    with session(128):
+        profile = groups.profile()
+        weights = [arb(profile.size * ratio) for ratio in (0.5, 1.75, 2.25, 3, 10, 1000)]
+        bounds = [*map(profile.sag, weights), profile.least_log_weight(arb(-30))]
+        return [1 + within(bound) for bound in bounds] + [profile.limit_curvature(arb(1, 0.125))]
 
 
 def estimates():
@@ -263,6 +274,13 @@ WORKLOADS = {
     "Taylor steps of small shapes": partial(tail_ratios, kernel._taylor_step, 300, 100, 900, 3, 20),
     "Taylor steps far out": partial(tail_ratios, kernel._taylor_step, 8, 1e4, 1e6, 5, 20),
     **{f"order sums, {size}": lambda size=size: list(order_sums(size)) for size in SIZES},
+    "a binomial profile": partial(
+        profile_bounds, BinomialGroups([2, 9, 30, 1, 3], [20, 20, 45, 30, 4])
+    ),
+    "a lopsided profile": partial(profile_bounds, BinomialGroups([99, 50, 9, 7], [100, 50, 9, 7])),
+    "a Poisson profile": partial(
+        profile_bounds, PoissonGroups([1, 9, 30, 4], [*map(fmpq, (1, 2, 2, 5))])
+    ),
     "remote tails": first_terms,
     "functions of estimates": estimates,
     **{f"Newton, {name}": partial(newton_roots, name) for name in AWKWARD},
