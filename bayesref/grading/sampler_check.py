@@ -1,6 +1,6 @@
 """Handing a `SUBJECT.sample` quantity to the grader of samplers, and reporting what it finds."""
 
-from contextlib import suppress
+from collections import Counter
 from typing import Any, Final
 
 from bayesref import catalogue
@@ -11,6 +11,7 @@ from bayesref.grading.implementation import MOST_MISHAPS, Arguments
 from bayesref.grading.questions.blocks import input_rows
 from bayesref.grading.questions.source import CaseSource
 from bayesref.grading.report import Failure, QuantityReport, TierReport
+from bayesref.grading.samplers import grade_sampler, of_the_subject
 from bayesref.grading.settings import Scope
 from bayesref.grading.workers.job import Job
 
@@ -18,29 +19,29 @@ _SECONDS_FOR_DRAWS: Final = 120.0
 """The default time-out, since one request may run whole chains."""
 
 
-def _own_inputs(quantity: Quantity, scope: Scope, seed: int) -> list[Arguments]:
-    """Arguments from the user's domain. The easier tiers come first."""
+def _own_inputs(
+    quantity: Quantity, scope: Scope, seed: int
+) -> tuple[list[Arguments] | None, list[str]]:
+    """Arguments from the user's domain, the easier tiers first, and why any given row is not."""
+    if not scope.has_own_domain:
+        return None, []
     source = CaseSource(quantity, scope, seed)
     generator, tiers = source.generator("samplers"), scope.tiers
     rows = input_rows(quantity, scope) or [{}] * scope.cases
-    found = {}
+    found, refusals = {}, []
     for place, row in enumerate(rows):
-        with suppress(BayesrefError):
+        try:
             tier = tiers[place * len(tiers) // len(rows)].name
             args = source.at(tier, source.point(generator), row)
             quantity.formula(args)
-            found[repr(_of_the_subject(args))] = args
-    return list(found.values())
-
-
-def _of_the_subject(args: Arguments) -> Arguments:
-    return {name: value for name, value in args.items() if name not in ("size", "chains", "seed")}
+            found[repr(of_the_subject(args))] = args
+        except BayesrefError as error:
+            refusals += [str(error)] if row else []
+    return list(found.values()), refusals
 
 
 def check_sampler(job: Job, name: str, scope: Scope, *, required: bool) -> QuantityReport | None:
     """None if it is not required, and not offered."""
-    from bayesref.grading.samplers import grade_sampler
-
     quantity = catalogue.find(name)
     statuses: list[str] = []
     mishaps = 0
@@ -61,7 +62,7 @@ def check_sampler(job: Job, name: str, scope: Scope, *, required: bool) -> Quant
         return reply.value
 
     tier, subject = scope.tier.name, quantity.subject.name
-    inputs = _own_inputs(quantity, scope, job.seed) if scope.has_own_domain else None
+    inputs, refusals = _own_inputs(quantity, scope, job.seed)
     outcome = grade_sampler(
         subject, ask, tier=tier, cases=scope.cases, seed=job.seed, inputs=inputs
     )
@@ -69,12 +70,14 @@ def check_sampler(job: Job, name: str, scope: Scope, *, required: bool) -> Quant
         return None
 
     def reported(args: Arguments, diagnosis: str) -> Failure:
-        words, fixed = job.implementation.words, _of_the_subject(args)
+        words, fixed = job.implementation.words, of_the_subject(args)
         replay = replay_line(words, quantity, fixed, scope, seed=job.seed)
         return Failure(args, None, None, diagnosis, "draws", tier, replay, source="sampler")
 
     failures = tuple(reported(failure.args, failure.diagnosis) for failure in outcome.failures)
     passed = 0 if outcome.verdict == "inconclusive" else max(outcome.cases - len(failures), 0)
-    unsupported = statuses.count("unsupported")
-    counts = TierReport(passed, len(failures), {"unsupported": unsupported} if unsupported else {})
-    return QuantityReport(name, {tier: counts}, failures, outcome.notes, scope.domain())
+    refusals += outcome.refusals
+    ungraded = Counter(unsupported=statuses.count("unsupported"), undefined=len(refusals))
+    counts = TierReport(passed, len(failures), dict(+ungraded))
+    notes = (*outcome.notes, *(f"a case was not asked: {why}" for why in refusals[:1]))
+    return QuantityReport(name, {tier: counts}, failures, notes, scope.domain())

@@ -28,7 +28,8 @@ def _mean_of_unknown_variance(rng, size, prior_mean, prior_n, shape, scale, **da
         sample_mean - prior_mean
     ) ** 2
     variance = (scale + squares / 2) / rng.standard_gamma(shape + n / 2, size)
-    return rng.normal((prior_n * prior_mean + n * sample_mean) / total, np.sqrt(variance / total))
+    mean = (prior_n * prior_mean + n * sample_mean) / total
+    return {"theta": rng.normal(mean, np.sqrt(variance / total)), "sigma2": variance}
 
 
 SOUND = {
@@ -69,7 +70,10 @@ def as_sampler(generate):
         with np.errstate(all="ignore"):
             if chains is None:
                 return generate(rng, size, **arguments)
-            return {"theta": sticky(rng, generate(rng, (chains, size), **arguments), 0.3)}
+            found = generate(rng, (chains, size), **arguments)
+        named = found if isinstance(found, dict) else {"theta": found}
+        kept = sticky(rng, np.arange(chains * size).reshape(chains, size), 0.3)
+        return {name: draws.ravel()[kept] for name, draws in named.items()}
 
     return ask
 
@@ -77,6 +81,9 @@ def as_sampler(generate):
 # Targets for `bayesref check`.
 sound = {
     "gamma.sample": lambda shape, scale, size, seed: default_rng(seed).gamma(shape, scale, size)
+}
+posterior = {
+    "binomial_model.sample": lambda **request: as_sampler(SOUND["binomial_model"])(request)
 }
 mistaken = {
     "gamma.sample": lambda shape, scale, size, seed: sound["gamma.sample"](

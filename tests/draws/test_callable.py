@@ -72,6 +72,30 @@ def test_planted_faults_fail(subject, generate, words):
     assert {"size", "seed"} <= outcome.failures[0].args.keys()
 
 
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda theta, sigma2: {"mu": theta, "sigma2": sigma2}, None),
+        (lambda theta, sigma2: {"theta": theta, "sigma2": sigma2 * 1.05}, "sigma2: the"),
+        (lambda theta, sigma2: {"theta": theta, "sd": sigma2**0.5}, "match the sd"),
+        (lambda theta, sigma2: {"theta": theta, "sigma2": -sigma2}, "outside the support"),
+        (lambda theta, sigma2: {"theta": theta, "sigma2": np.roll(sigma2, 1, 1)}, "drawn given"),
+    ],
+)
+def test_an_unknown_variance_is_graded_with_its_mean(spoil, words):
+    subject = "normal_inverse_gamma_model"
+    ask = as_sampler(lambda *a, **model: spoil(**SOUND[subject](*a, **model)))
+    outcome = grade(subject, ask, "ordinary")
+    assert outcome.verdict == ("fail" if words else "pass")
+    assert not words or words in outcome.failures[0].diagnosis
+
+
+def test_a_mean_without_its_variance_cannot_pass():
+    subject = "normal_inverse_gamma_model"
+    outcome = grade(subject, as_sampler(lambda *a, **model: SOUND[subject](*a, **model)["theta"]))
+    assert (outcome.verdict, "lacks sigma2" in outcome.notes[0]) == ("inconclusive", True)
+
+
 def test_inverting_the_cdf_is_sound_until_the_tail_is_far():
     assert grade("truncated_normal", as_sampler(by_inversion), "ordinary").verdict == "pass"
 
@@ -146,6 +170,14 @@ def test_a_doubtful_case_whose_next_stage_is_refused_does_not_pass():
 
     outcome = grade("normal_model", ask, "ordinary", 6)
     assert (outcome.verdict, outcome.cases > 0) == ("inconclusive", True)
+
+
+def test_a_row_of_inputs_that_has_no_draws_is_counted(tmp_path, capsys):
+    path = tmp_path / "inputs.csv"
+    path.write_text("a,b,successes,trials\n1,1,2,10\n1,1,12,10\n0,0,0,5\n")
+    assert main(["check", "tests.draws.generators:posterior", "--inputs", str(path)]) == 0
+    shown = capsys.readouterr().out
+    assert "2 with no answer" in shown and "more successes than trials" in shown
 
 
 @pytest.mark.parametrize(("name", "status"), [("sound", 0), ("mistaken", 1)])

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 from bayesref.grading.samplers.outcome import Arguments, Ask, SamplerFailure, SamplerOutcome
 
-__all__ = ["SamplerFailure", "SamplerOutcome", "grade_sampler"]
+__all__ = ["SamplerFailure", "SamplerOutcome", "grade_sampler", "of_the_subject"]
 
-_OURS_TO_CHOOSE = ("size", "chains", "seed")
+
+def of_the_subject(request: Arguments) -> Arguments:
+    """A request without the arguments that are the grader's to choose."""
+    return {key: value for key, value in request.items() if key not in ("size", "chains", "seed")}
 
 
 def grade_sampler(
@@ -26,7 +29,7 @@ def grade_sampler(
     arguments, to be tried in place of drawn ones; `size`, `chains` and `seed` are still ours.
     """
     if inputs is not None:
-        inputs = [{k: v for k, v in each.items() if k not in _OURS_TO_CHOOSE} for each in inputs]
+        inputs = list(map(of_the_subject, inputs))
     if subject == "tobit":
         from bayesref.grading.samplers.tobit import grade_tobit
 

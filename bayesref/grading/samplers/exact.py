@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from bayesref.draws.sequential import DOUBT, Evidence, settle, weigh
 from bayesref.draws.tabulation import COARSE, DOUBLES, tabulate
 from bayesref.errors import UndecidedError, UndefinedError
 from bayesref.grading.samplers.outcome import Arguments, Ask, SamplerOutcome, Tally
-from bayesref.grading.samplers.replies import BadReply, Sampler, rounding_remark
+from bayesref.grading.samplers.replies import BadReply, PartialReply, Sampler, rounding_remark
 from bayesref.numerics.exact import ONE
 from bayesref.reference.distributions.base import Distribution
 
@@ -33,10 +34,12 @@ def grade_exact(
 ) -> SamplerOutcome:
     """Test each case sequentially, at its share of `alpha`."""
     sampler, tally = Sampler(ask, seed), Tally()
+    kind = _TwoParameters if subject == "normal_inverse_gamma_model" else _Case
     for arguments in cases:
         try:
-            case = _Case(subject, arguments, sampler)
-        except UndefinedError:  # An improper posterior has no draws.
+            case = kind(subject, arguments, sampler)
+        except UndefinedError as error:
+            tally.refusals.append(str(error))
             continue
         try:
             verdict, reason = settle(case.attempt, alpha / len(cases))
@@ -47,6 +50,8 @@ def grade_exact(
                 tally.record("inconclusive", sampler.request, "more draws were refused")
         except UndecidedError as error:
             tally.record("inconclusive", arguments, f"the reference is undecided: {error}")
+        except PartialReply as error:
+            tally.record("inconclusive", sampler.request, str(error))
         except BadReply as error:
             tally.record("fail", sampler.request, str(error))
         else:
@@ -94,7 +99,63 @@ class _Case:
         sizes = max(scale / _STANDARD_RANGE, DOUBLES[0]), min(scale * _STANDARD_RANGE, DOUBLES[1])
         return tabulate("", [(ONE, distribution)], COARSE, sizes)
 
-    def _against(self, marginal: Marginal) -> Evidence:
+    def _sample(self) -> Sample:
         offset = max(abs(float(self._arguments.get(name, 0))) for name in _LOCATIONS)
-        sample = Sample.of_doubles(self.draws, counts=marginal.discrete, offset=offset)
-        return weigh(sample, marginal, self._settings)
+        return Sample.of_doubles(self.draws, counts=self._distribution.discrete, offset=offset)
+
+    def _against(self, marginal: Marginal) -> Evidence:
+        return weigh(self._sample(), marginal, self._settings)
+
+
+class _TwoParameters(_Case):
+    """An unknown mean and variance: each marginal, and θ given σ², which ties the two."""
+
+    def __init__(self, subject: str, arguments: Arguments, sampler: Sampler) -> None:
+        super().__init__(subject, arguments, sampler)
+        self._settings = replace(self._settings, parameters=3)
+        self._posterior = catalogue.subject(subject).build(arguments).posterior()
+        self._variances, self._blamed = self.draws, ""
+
+    @cached_property
+    def _of_variance(self) -> Marginal:
+        parameters = {key: self._posterior[key] for key in ("shape", "scale")}
+        return self._table(distribution_of("inverse_gamma", parameters))
+
+    def attempt(self, effort: int) -> Evidence:
+        size = SIZE * effort // CHAINS
+        found = self._sampler.chains(self._arguments, ["theta", "sigma2"], CHAINS, size)
+        self.draws, self._variances = found.values()
+        evidence = {
+            "sigma2": self._as_variances(self._variances),
+            "theta": self._against(self._marginal),
+            "theta in sds given sigma2": weigh(self._scores(), _standard_normal(), self._settings),
+        }
+        self._blamed, worst = min(evidence.items(), key=lambda entry: entry[1].p_value)
+        lacking = (f"{name}: {each.shortfall}" for name, each in evidence.items() if each.shortfall)
+        return Evidence(worst.p_value, f"{self._blamed}: {worst.finding}", next(lacking, ""))
+
+    def _as_variances(self, draws: Floats) -> Evidence:
+        return weigh(Sample.of_doubles(draws), self._of_variance, self._settings)
+
+    def _scores(self) -> Sample:
+        theta = self._sample()
+        mean, n = (float(self._posterior[key]) for key in ("mean", "n"))
+        with np.errstate(all="ignore"):
+            sds = np.sqrt(self._variances.ravel() / n)
+            return Sample((theta.values - mean) / sds, 2 * theta.radius / sds, theta.lengths)
+
+    def likely_cause(self) -> str:
+        if self._blamed == "theta":
+            return super().likely_cause()
+        if self._blamed != "sigma2":
+            return " Each theta must be drawn given the sigma2 in its place."
+        for what, power in (("sd", 2.0), ("precision", -1.0)):
+            with np.errstate(all="ignore"):
+                if self._as_variances(self._variances**power).clear:
+                    return f" The draws of sigma2 match the {what}."
+        return ""
+
+
+@cache
+def _standard_normal() -> Marginal:
+    return tabulate("", [(ONE, distribution_of("normal", {"mean": 0, "sd": 1}))], COARSE)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from bayesref.draws.results import Verdict
+if TYPE_CHECKING:  # It would load SciPy for every check.
+    from bayesref.draws.results import Verdict
 
 Arguments = dict[str, Any]
 Ask = Callable[[Arguments], object]
@@ -24,10 +25,12 @@ class SamplerFailure:
 class SamplerOutcome:
     """The verdict on one `SUBJECT.sample`, over `cases` graded sets of arguments."""
 
-    verdict: Verdict
+    verdict: "Verdict"
     cases: int
     failures: tuple[SamplerFailure, ...] = ()
     notes: tuple[str, ...] = ()
+    # Why each case that has no draws, such as an improper posterior, was not asked.
+    refusals: tuple[str, ...] = ()
 
 
 class Tally:
@@ -38,8 +41,9 @@ class Tally:
         self.failures: list[SamplerFailure] = []
         self.doubts: list[str] = []
         self.remarks: list[str] = []
+        self.refusals: list[str] = []
 
-    def record(self, verdict: Verdict, request: Arguments, reason: str, cases: int = 1) -> None:
+    def record(self, verdict: "Verdict", request: Arguments, reason: str, cases: int = 1) -> None:
         if verdict == "pass":
             self.passed += cases
         elif verdict == "fail":
@@ -61,4 +65,5 @@ class Tally:
             cases,
             tuple(self.failures),
             (*self.doubts, *self.remarks),
+            tuple(self.refusals),
         )

@@ -20,6 +20,10 @@ class BadReply(Exception):
     """The sampler raised, or gave something other than the draws asked for."""
 
 
+class PartialReply(BadReply):
+    """The first parameter came alone, so the draws may be sound but cannot pass."""
+
+
 class Sampler:
     """An implementation, asked with a fresh seed each time. `request` is the last one sent."""
 
@@ -35,17 +39,23 @@ class Sampler:
     def chains(
         self, arguments: Arguments, names: Sequence[str], chains: int, size: int
     ) -> dict[str, Floats]:
-        """A posterior sampler's draws, as (chains, size) for each name. A lone name may differ."""
+        """A posterior sampler's draws, as (chains, size) for each name.
+
+        Of one or two names, one may differ: `mu` for `theta`, or `variance` for `sigma2`.
+        """
         reply = self._reply({**arguments, "size": size, "chains": chains})
         if not isinstance(reply, Mapping):
             raise BadReply(
                 f"the value should map {', '.join(names)} to chains, not {quoted(reply)}"
             )
         given = {name_key(str(name)): value for name, value in reply.items()}
-        if len(names) == len(given) == 1:
-            given = {name_key(names[0]): given.popitem()[1]}
-        if missing := [name for name in names if name_key(name) not in given]:
-            raise BadReply(f"the value lacks {', '.join(missing)}; it has {quoted(list(reply))}")
+        missing = [name for name in names if name_key(name) not in given]
+        if len(missing) == 1 and len(names) == len(given) <= 2:
+            (other,) = given.keys() - set(map(name_key, names))
+            given[name_key(missing.pop())] = given[other]
+        if missing:
+            kind = PartialReply if list(given) == [name_key(names[0])] else BadReply
+            raise kind(f"the value lacks {', '.join(missing)}; it has {quoted(list(reply))}")
         return {name: _numbers(given[name_key(name)], (chains, size), name) for name in names}
 
     def _reply(self, request: Arguments) -> object:
