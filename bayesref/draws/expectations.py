@@ -37,11 +37,16 @@ def reference_for(
         from bayesref.draws.models import model_reference
 
         return model_reference(model)
-    read = {name: _read(name, expectation) for name, expectation in expected.items()}
+    # Many parameters often share one text, which is read and tabulated once.
+    texts = {each: name for name, each in reversed(list(expected.items())) if isinstance(each, str)}
+    owners = {name: texts[e] if isinstance(e, str) else name for name, e in expected.items()}
+    read = {name: _read(name, expected[name]) for name in dict.fromkeys(owners.values())}
 
     def reference() -> Reference:
-        tables = {name: tabulate(str(expected[name]), read[name][0]) for name in expected}
-        return Reference(tables, rivals=partial(_rivals, {n: read[n][1] for n in expected}))
+        tables = {name: tabulate(str(expected[name]), read[name][0]) for name in read}
+        plains = {name: read[owner][1] for name, owner in owners.items()}
+        marginals = {name: tables[owner] for name, owner in owners.items()}
+        return Reference(marginals, rivals=partial(_rivals, plains))
 
     return list(expected), reference
 

@@ -22,6 +22,8 @@ from bayesref.posterior.tobit.result import USUAL_DIGITS, Parameter
 
 # Enough where time matters more than sharpness. The error is allowed for all the same.
 FEW_DIGITS = 3
+# Probabilities with errors this large would let wrong draws pass, and a Gibbs run does better.
+_BLUNT = 0.03
 
 _PRIORS = {
     "scaled": 'the "scaled" coefficient prior, of variance σ²/B0, which is Gill\'s',
@@ -33,14 +35,13 @@ def tobit_reference(
     model: TobitModel, levels: Sequence[float] = FINE, digits: int = USUAL_DIGITS
 ) -> Reference:
     """By integration, or where that cannot go, from a long Gibbs run with its error allowed for."""
-    notes: tuple[str, ...] = ()
-    try:
-        posterior = integrate(model, aim=digits)
-    except UndecidedError:
-        posterior = simulate(model)
-        notes = ("the reference is a long Gibbs run, and its Monte Carlo error is allowed for",)
     rivals = partial(_rivals, model)
-    return replace(_tabulated(posterior, levels), notes=notes, rivals=rivals)
+    with suppress(UndecidedError):
+        reference = _tabulated(integrate(model, aim=digits), levels)
+        if max(marginal.error.max() for marginal in reference.marginals.values()) < _BLUNT:
+            return replace(reference, rivals=rivals)
+    note = "the reference is a long Gibbs run, and its Monte Carlo error is allowed for"
+    return replace(_tabulated(simulate(model), levels), notes=(note,), rivals=rivals)
 
 
 def _tabulated(posterior: TobitPosterior, levels: Sequence[float]) -> Reference:

@@ -13,9 +13,10 @@ import pytest
 
 from bayesref.cli import main
 from bayesref.draws import models, tobit
+from bayesref.draws.tabulation import COARSE
 from bayesref.draws_api import assert_draws, check_draws
 from bayesref.errors import InvalidError, UndecidedError
-from bayesref.posterior.tobit import TobitModel, gibbs, simulate
+from bayesref.posterior.tobit import TobitModel, gibbs, integration, marginals, simulate
 from examples.samplers.gibbs import MISTAKES, draw_table, sample
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "samplers"
@@ -92,6 +93,16 @@ def test_a_reference_from_a_gibbs_run_has_its_error_allowed_for(monkeypatch, tmp
     report = assert_draws(draws, model=shutil.copy(SCALED, tmp_path))
     assert "Gibbs run" in report.notes[0]
     assert report.bias_bound > 0.04
+
+
+@pytest.mark.parametrize(("error", "by_gibbs"), [(1e-3, False), (0.1, True)])
+def test_gibbs_replaces_only_an_integration_that_is_blunt(error, by_gibbs, monkeypatch):
+    monkeypatch.setattr(marginals, "_rounding_error", lambda *_: error)
+    monkeypatch.setattr(integration, "_BUDGET", 1e5)
+    monkeypatch.setattr(integration, "_FEWEST_NODES", 1e4)
+    monkeypatch.setattr(tobit, "simulate", lambda model: simulate(model, draws=300))
+    model = TobitModel([0, 1, 2, 4], B0=0.5, gamma0=12, gamma1=24)
+    assert bool(tobit.tobit_reference(model, COARSE, tobit.FEW_DIGITS).notes) == by_gibbs
 
 
 @pytest.mark.skipif(not NORRANDER.is_file(), reason=f"{NORRANDER} is missing")

@@ -208,6 +208,13 @@ def test_netcdf_elements_are_named_by_their_coordinates(netcdf):
     assert column(chains, "b[Elm, 0]") == [1, 3, 5, 7, 9, 11]
 
 
+@pytest.mark.parametrize("limit", ["MAX_DRAWS", "MAX_COLUMNS"])
+def test_a_netcdf_file_past_a_limit_is_refused(netcdf, limit, monkeypatch):
+    monkeypatch.setattr(f"bayesref.files.netcdf.{limit}", 2)
+    with pytest.raises(InvalidError, match=r"not 1 to 2|limit of 2 parameters"):
+        read_draws([netcdf])
+
+
 def test_a_truncated_netcdf_file_is_named(netcdf):
     netcdf.write_bytes(netcdf.read_bytes()[:-200])
     with pytest.raises(InvalidError, match=r"fit\.nc is truncated"):

@@ -76,6 +76,8 @@ def test_a_mistake_is_named(changes, message):
         ([1, 2], [1, np.inf], "predictor is inf in row 2"),
         ([1, 2], [1, 2, 3], "there are 2 responses"),
         ([], None, "at least one"),
+        ([1], np.ones((1, 500)), "501 coefficients; 1 to 500"),
+        ([1.1e50], None, r"within ±1e\+50"),
         (["a"], None, "only numbers"),
     ],
 )

@@ -78,6 +78,7 @@ def _mixed_chains(model: TobitModel, run: GibbsRun) -> tuple[Landscape, dict[str
         effective, name = min((_effective_draws(values), name) for name, values in chains.items())
         if effective >= _EFFECTIVE_DRAWS:
             return sampler.landscape, chains
+        chains.clear()  # Or the next run would double the memory.
     needed = 2 * run.draws * _EFFECTIVE_DRAWS / effective
     raise UndecidedError(
         f"the Gibbs chains have not mixed in {quoted(name)}; they need at least"
