@@ -96,6 +96,8 @@ def _refuse(kind: str, message: str, words: Sequence[str]) -> int:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. No failure ends in a traceback."""
     words = sys.argv[1:] if arguments is None else arguments
+    # A closed stream is None, and print would send what was meant for it to standard output.
+    sys.stdout, sys.stderr = (s or io.TextIOWrapper(io.BytesIO()) for s in (sys.stdout, sys.stderr))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

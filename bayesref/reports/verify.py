@@ -55,7 +55,7 @@ def _json(finding: Finding) -> dict[str, Any]:
 
 def print_audit(audit: Audit) -> None:
     out = console()
-    if not out.width or not (out.is_terminal or "COLUMNS" in os.environ):
+    if not (out.is_terminal or "COLUMNS" in os.environ):
         out.width = _WIDTH_IN_A_PIPE
     for section in sections(audit):
         _print_section(out, section)

@@ -7,6 +7,7 @@ import pytest
 
 from bayesref import catalogue, cli
 from bayesref.numerics import guesses
+from bayesref.reports.terminal import console
 
 
 @pytest.fixture
@@ -116,3 +117,20 @@ def test_a_closed_pipe_is_quiet():
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode == 141
+
+
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+def test_a_closed_stream_changes_neither_the_status_nor_the_other(stream, capsys, monkeypatch):
+    monkeypatch.setattr(guesses, "_wanted", True)
+    monkeypatch.setattr(sys, stream, None)
+    assert cli.main(["eval", "beta.mean", "a=1", "b=1", "--json"]) == 0
+    assert cli.main(["eval", "beta.mean", "a=1", "--json"]) == 2
+    monkeypatch.undo()
+    lines = capsys.readouterr().out.splitlines()
+    assert len([*map(json.loads, lines)]) == (2 if stream == "stderr" else 0)
+
+
+def test_a_terminal_of_no_width_still_gets_output(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "0")
+    console().print("a line")
+    assert capsys.readouterr().out == "a line\n"
