@@ -1,6 +1,6 @@
 """Time the posterior of a model file, and test its error estimates against closed forms.
 
-    OMP_NUM_THREADS=1 python benchmarks/posterior.py [targets] [rows] [errors]
+    OMP_NUM_THREADS=1 python benchmarks/posterior.py [targets] [rows] [errors] [shapes] [criticism]
 
 Times are CPU seconds on one core. `posterior_rivals.py` compares it with other tools.
 """
@@ -13,6 +13,7 @@ import mpmath
 import numpy as np
 
 from bayesref.posterior import Model
+from bayesref.posterior import criticism as checks
 from bayesref.posterior.summary import summarise
 
 WIDE, HALF = "normal(mean=0, sd=10)", "normal(mean=0, sd=5, lower=0)"
@@ -89,6 +90,48 @@ def rows():
             print(f"{name:<20}{size:>9,}{digits:>8}{posterior.certified!s:>11}{seconds:>9.2f}")
 
 
+def shapes():
+    """Models in which a shape is unknown, so that large logs of gamma functions cancel."""
+    random = np.random.default_rng(3)
+    x, life, limit = random.normal(size=30), random.gamma(2.5, 4, 30), random.uniform(5, 25, 30)
+    data = {"x": x, "t": np.minimum(life, limit), "cut": 1 * (life > limit), "p": life / (life + 9)}
+    data = {name: values.round(3) for name, values in data.items()}
+    line = {"a": WIDE, "b": WIDE, "k": SHAPE}
+    print("30 rows             parameters  digits  whole report")
+    for name, priors, likelihood in [
+        ("censored gamma", {"k": SHAPE}, {"t": "censored(gamma(shape=k, scale=4), right=cut)"}),
+        (
+            "censored gamma",
+            {"k": SHAPE, "s": SHAPE},
+            {"t": "censored(gamma(shape=k, scale=s), right=cut)"},
+        ),
+        ("gamma regression", line, {"t": "gamma(shape=k, scale=exp(a + b*x)/k)"}),
+        ("beta regression", line, {"p": "beta(a=k*expit(a + b*x), b=k*(1 - expit(a + b*x)))"}),
+    ]:
+        start = time.process_time()
+        digits = summarise(Model(priors, likelihood, data).posterior()).digits
+        print(f"{name:<20}{len(priors):>10}{digits:>8}{time.process_time() - start:>14.1f}")
+
+
+def criticism():
+    print("seconds for          100 rows  1,000 rows")
+    over = {"priors": {"m": "normal(mean=0, sd=s)"}, "over": {"s": "0.1..100"}}
+    for name, ask in {
+        "compare": lambda one, two: checks.compare([one, two]),
+        "sensitivity": lambda one, _: checks.sensitivity(one, **over),
+        "estimate": lambda one, _: checks.bayes_estimate(one, "(estimate - m)**4"),
+        "predictive": lambda _, two: checks.predictive_check(two),
+        "--rows, 1 parameter": lambda one, _: checks.predictive_tails(one),
+        "--rows, 2": lambda _, two: checks.predictive_tails(two),
+    }.items():
+        print(f"{name:<20}", end="")
+        for data in map(simulated, (100, 1000)):
+            start = time.process_time()
+            ask(Model(*MODELS["Student location"], data), Model(*MODELS["Student"], data))
+            print(f"{time.process_time() - start:>9.1f}", end="")
+        print()
+
+
 def _regression(random, slope):
     """A conjugate regression with drawn scales, and its closed-form figures."""
     size, shape = int(random.integers(2, 200)), int(random.integers(2, 9))
@@ -135,5 +178,6 @@ def errors(models=10):
 
 
 if __name__ == "__main__":
-    for section in sys.argv[1:] or ["targets", "rows", "errors"]:
-        {"targets": targets, "rows": rows, "errors": errors}[section]()
+    sections = {each.__name__: each for each in (targets, rows, errors, shapes, criticism)}
+    for section in sys.argv[1:] or sections:
+        sections[section]()

@@ -8,9 +8,9 @@
 
 Answers are `Figure`s; see `Posterior` for all of them. `FunctionModel` takes a Python function.
 
-The way through: `expressions` and `distributions` parse the text; `densities` turns it into one
-formula (see `numerics.formulas`); `certified` integrates one parameter with proofs, and `boxes`
-up to three with estimates. `line` integrates a black box of one parameter on the same rules.
+The way through: `expressions` and `distributions` parse the text; `families`, `pivots` and
+`densities` turn it into one formula (see `numerics.formulas`); `certified` integrates one parameter
+with proofs, and `boxes` up to three with estimates. `line` is the laws' integrator of a black box.
 """
 
 import importlib

@@ -6,6 +6,7 @@ from typing import Final, NamedTuple
 import numpy as np
 from flint import fmpq
 
+from bayesref.errors import UndecidedError, quoted
 from bayesref.numerics.formulas.terms import Array
 from bayesref.posterior.boxes.frame import Coordinates, grid
 from bayesref.posterior.result import Hdr, Posterior
@@ -27,6 +28,8 @@ class Surfaces(NamedTuple):
 def _window(posterior: Posterior, name: str, low: float, high: float) -> Array:
     lower, upper = map(float, posterior.model.supports[name])
     margin = 0.6 * (high - low)
+    if not 0 < margin < 1e300:
+        raise UndecidedError(f"doubles cannot draw {quoted(name)} from {low:.17g} to {high:.17g}")
     count = _POINTS[len(posterior.names) > 1]
     edges = np.linspace(max(low - margin, lower), min(high + margin, upper), count + 1)
     return np.asarray((edges[1:] + edges[:-1]) / 2)

@@ -71,7 +71,9 @@ class Member:
     def log_density(self, x: Term) -> Term | None:
         """At a point of the support. None stands for the log of zero."""
         density = log_of_product(self._formulas.density(x))
-        if density is None or self.discrete:
+        first, last = self.support
+        is_inside = x.varies or (is_below(first, x) and is_below(x, last))
+        if density is None or self.discrete or not is_inside:
             return density
         ceiling = log_ceiling(self._formulas.pivot, x)
         return density if ceiling is None else capped(density, ceiling)

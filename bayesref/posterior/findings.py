@@ -79,6 +79,10 @@ def _errors(row: Row) -> dict[str, str]:
     return {name: figure.error_text() for name, figure in row.items()}
 
 
+def _inert(label: Any) -> Any:
+    return repr(label) if isinstance(label, str) and not label.isprintable() else label
+
+
 @dataclass(frozen=True, repr=False)
 class Findings(Mapping[Any, Row]):
     """Maps each row's label to its figures by name."""
@@ -158,7 +162,8 @@ class Findings(Mapping[Any, Row]):
         return about | {"certified": self.certified, "rows": rows, "notes": self.notes}
 
     def __repr__(self) -> str:
-        return "\n".join([self._shown().to_string(max_rows=60, line_width=100), *self.notes])
+        table = self._shown().rename(index=_inert, columns=_inert)
+        return "\n".join([table.to_string(max_rows=60, line_width=100), *map(_inert, self.notes)])
 
     def _repr_html_(self) -> str:
         from html import escape

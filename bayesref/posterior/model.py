@@ -284,5 +284,4 @@ class Model:
         return self.posterior(digits).maximum_likelihood()
 
     def __repr__(self) -> str:
-        lines = [f"{name} ~ {text}" for name, text in (self.priors | self.likelihood).items()]
-        return f"<Model of {self.rows:,} rows: {'; '.join(lines)}>"
+        return f"<Model of {self.rows:,} rows: priors={self.priors}, likelihood={self.likelihood}>"

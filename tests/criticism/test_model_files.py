@@ -97,6 +97,12 @@ def test_models_of_other_events_are_refused(other, message):
         compare([coin(), other])
 
 
+def test_a_flat_likelihood_has_a_bic():
+    model = Model({"t": "flat"}, {"y": "uniform(lower=t - 1, upper=t + 1)"}, {"y": [1, 2]})
+    with mp.workdps(50):
+        assert holds(compare([model])["model 1"]["bic"], 5 * mp.log(2))
+
+
 def tobit(**more):
     return TobitModel([0, 0, 1.5, 0.25, 3, 2], **({"B0": 0.5, "gamma0": 6, "gamma1": 4} | more))
 
@@ -330,6 +336,16 @@ def test_rows_tails_with_two_parameters_are_students():
         assert holds(row["upper"], evaluate("student_t.sf", **law).value, 7)
 
 
+def test_many_rows_share_their_nodes_and_keep_tiny_tails():
+    data = [*range(-25, 26), 400]
+    model = Model({"m": "flat"}, {"y": "normal(mean=m, sd=20)"}, {"y": data})
+    for seen, row in zip(data, predictive_tails(model).values(), strict=True):
+        z = (seen - mp.mpf(400) / 52) / (20 * mp.sqrt(mp.mpf(53) / 52))
+        assert [row["lower"].value, row["upper"].value] == pytest.approx(
+            [float(mp.ncdf(z)), float(mp.ncdf(-z))], rel=1e-8, abs=0
+        )
+
+
 def test_rows_tails_where_a_limit_moves():
     model = Model({"t": "log_flat"}, {"y": "uniform(lower=0, upper=t)"}, {"y": [1, 2, 3]})
     assert holds(predictive_tails(model)["y[1]"]["lower"], 0.25, 7)
@@ -358,3 +374,22 @@ def test_input_past_a_limit_is_refused():
     ]:
         with pytest.raises(InvalidError, match=words):
             ask()
+
+
+def test_long_sums_of_masses_are_in_doubles_and_have_a_limit():
+    def lower(trials):
+        line = {"y": f"beta_binomial(n={trials}, a=a, b=1)"}
+        return predictive_tails(Model({"a": "gamma(shape=2, scale=1)"}, line, {"y": [70]}))
+
+    def mass(a, k):
+        return a * mp.beta(a + k, 201 - k) * mp.binomial(200, k)
+
+    def mean(power):
+        # With b = 1 the masses up to k add up to (a + k)/a times the last.
+        return mp.quad(
+            lambda a: a * mp.exp(-a) * mass(a, 70) * (mass(a, 70) * (a + 70) / a) ** power,
+            [0, 2, 10, 60],
+        )
+
+    assert holds(lower(200)["y[1]"]["lower"], mean(1) / mean(0), 8)
+    assert "at most 100,000" in lower(100_001).notes[-1]

@@ -118,6 +118,12 @@ def test_examples_print_and_plot(capsys, tmp_path, name):
     assert "<svg" in (tmp_path / "a.svg").read_text(encoding="utf-8")
 
 
+def test_what_doubles_cannot_draw_is_undecided(capsys, saved, tmp_path):
+    pytest.importorskip("matplotlib")
+    vague = saved('[priors]\nv = "inverse_gamma(shape=0.001, scale=1)"')
+    assert run(capsys, vague, "--digits", 3, "--plot", tmp_path / "a.svg")[0] == 3
+
+
 def test_exit_statuses(capsys, saved):
     assert run(capsys, saved('[priors]\nm = "flat"'))[0] == 2
     assert run(capsys, saved(PRIOR), "--mass", 95)[0] == 2

@@ -235,6 +235,11 @@ def test_point_masses_in_a_truncated_or_censored_mixture():
     assert holds(posterior.log_evidence, mp.log(mp.mpf(8) / 15))
 
 
+def test_an_observation_at_the_end_of_the_support():
+    posterior = posterior_of("exponential(scale=1)", "beta(a=x, b=1)", y=[1, 1])
+    assert holds(posterior.mean("x"), 3)
+
+
 def test_counts_without_a_pivot_are_cut_by_summing_their_masses():
     line = "beta_binomial(n=n, a=x, b=1, lower=1)"
     posterior = posterior_of("uniform(lower=0, upper=1)", line, y=[2, 1], n=[2, 1])

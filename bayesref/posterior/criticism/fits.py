@@ -13,10 +13,9 @@ from flint import arb, fmpq
 from bayesref import catalogue
 from bayesref.errors import InvalidError, UndecidedError, quoted
 from bayesref.numerics.exact import ZERO
-from bayesref.numerics.formulas.algebra import exp
-from bayesref.numerics.formulas.terms import NOUGHT
 from bayesref.posterior import distributions, tobit
 from bayesref.posterior.criticism.replicas import Floats, Replica, Values, value_of
+from bayesref.posterior.criticism.row_tails import both_tails
 from bayesref.posterior.densities import Densities
 from bayesref.posterior.distributions import Censored, Family, Law, Mixture, Truncated
 from bayesref.posterior.expressions import Call, Chain, Name, Number
@@ -167,7 +166,9 @@ class ModelFit(Fit):
             name for text in self.model.likelihood.values() for name in distributions.names(text)
         }
         free, rows = len(used.intersection(self.names)), self.model.rows
-        best = self.posterior.maximum_likelihood()[1]
+        is_flat = not self.model.log_likelihood_term.varies
+        posterior = self.posterior
+        best = posterior.mean_log_likelihood() if is_flat else posterior.maximum_likelihood()[1]
         if not (best.exists or best.reason):
             return Figure("undefined", reason="the likelihood has no upper bound")
         return derived(lambda height: free * arb(rows).log() - 2 * height, best)
@@ -221,13 +222,12 @@ class ModelFit(Fit):
             return super().tails(line, rows)
         try:
             logs = [
-                log
+                Densities(scope).log_tails(line.law, scope.values[line.name])
                 for scope in self.model.scopes(line.name, rows)
-                for log in Densities(scope).log_tails(line.law, scope.values[line.name])
             ]
         except UndecidedError:  # Too many masses would have to be summed.
             return super().tails(line, rows)
-        return self.posterior.chances([NOUGHT if log is None else exp(log) for log in logs])
+        return both_tails(self.posterior, logs, line.masses()[rows])
 
 
 class TobitFit(Fit):

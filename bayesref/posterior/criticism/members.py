@@ -18,7 +18,8 @@ from bayesref.numerics.formulas.terms import Array, Term, as_term, variable
 from bayesref.posterior.families import log_of_product
 from bayesref.posterior.pivots import LogTails, log_tails_of
 
-MAX_SUMMED_MASSES: Final = 1_000_000
+MAX_SUMMED_MASSES: Final = 100_000
+_MASSES_AT_ONCE: Final = 200_000
 _X: Final = variable("a point")
 _LEAST_YIELD: Final = 0.1
 """Drawing again is quicker than inverting while this share of the draws lies within the limits."""
@@ -106,11 +107,15 @@ class FamilyMembers:
             )
         log_mass = self._at(self._formulas.log_density, 0.0)
         below = above = np.full(np.broadcast(x, log_mass).shape, -np.inf)
-        for k in range(int(most) + 1):
-            summed = DOUBLES.logaddexp([np.where(k <= x, below, above), log_mass])
-            below, above = np.where(k <= x, summed, below), np.where(k <= x, above, summed)
-            step = self._at(self._formulas.log_step, float(k))
-            log_mass = np.where(k < self._last, log_mass + step, -np.inf)
+        lots = 1 + int(most) * below.size // _MASSES_AT_ONCE
+        for counts in np.array_split(np.arange(most + 1), min(lots, int(most) + 1)):
+            k = counts.reshape(-1, *[1] * below.ndim)
+            steps = np.where(k < self._last, self._at(self._formulas.log_step, k), -np.inf)
+            later = log_mass + steps.cumsum(axis=0) + np.zeros(below.shape)
+            logs = np.concatenate([np.broadcast_to(log_mass, later[:1].shape), later[:-1]])
+            log_mass = later[-1]
+            below = np.logaddexp(below, _log_sum(np.where(k <= x, logs, -np.inf)))
+            above = np.logaddexp(above, _log_sum(np.where(k > x, logs, -np.inf)))
         if not is_bounded:
             return np.exp(below), -np.expm1(below)
         # The first mass may have lost digits to its gamma functions, and their ratios have not.
@@ -183,6 +188,11 @@ class FamilyMembers:
             members = members._chosen(going)
             places, target, x, low, high = (a[going] for a in (places, target, x, low, high))
         return found
+
+
+def _log_sum(logs: Array) -> Array:
+    top = np.maximum(logs.max(axis=0), -1e300)
+    return np.asarray(top + np.log(np.exp(logs - top).sum(axis=0)))
 
 
 def _picked(values: Any, mask: Array) -> Array:
