@@ -1,6 +1,7 @@
 """A computed number with its error, and the digits of it that hold."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Final, Literal
 
@@ -104,3 +105,12 @@ class Figure:
 
     def __repr__(self) -> str:
         return f"<{self} ({'certified' if self.certified else 'not certified'})>"
+
+
+def each_figure(tree: Any, change: Callable[[Figure], Any]) -> Any:
+    """Dictionaries and lists like those of `tree`, with every figure changed."""
+    if isinstance(tree, dict):
+        return {key: each_figure(branch, change) for key, branch in tree.items()}
+    if isinstance(tree, list):
+        return [each_figure(branch, change) for branch in tree]
+    return change(tree)

@@ -8,7 +8,7 @@ from flint import arb, fmpq
 
 from bayesref.numerics.exact import HALF
 from bayesref.numerics.working import session
-from bayesref.posterior.figures import Figure
+from bayesref.posterior.figures import Figure, each_figure
 from bayesref.posterior.result import Hdr, Posterior, probability
 
 
@@ -76,8 +76,8 @@ class Summary:
             and posterior.log_integral.certified,
             "digits": self.digits,
             "mass": float(self.mass),
-            **_each(self.figures, lambda figure: figure.text(posterior.digits)),
-            "errors": _each(self.figures, Figure.error_text),
+            **each_figure(self.figures, lambda figure: figure.text(posterior.digits)),
+            "errors": each_figure(self.figures, Figure.error_text),
             "notes": self.notes,
         }
         if self.hdr and self.hdr.contour:
@@ -128,9 +128,3 @@ def _leaves(tree: Any, path: str = "") -> Iterator[tuple[str, Figure]]:
         yield from _leaves(branch, f"{path} {key}".strip())
     for branch in tree if isinstance(tree, list) else ():
         yield from _leaves(branch, path)
-
-
-def _each(tree: Any, change: Any) -> Any:
-    if isinstance(tree, dict):
-        return {key: _each(branch, change) for key, branch in tree.items()}
-    return [_each(branch, change) for branch in tree] if isinstance(tree, list) else change(tree)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesref.posterior.figures import Figure
+from bayesref.posterior.figures import Figure, each_figure
 from bayesref.posterior.tobit.figures import (
     DIVERGENT,
     MAX_DIGITS,
@@ -233,8 +233,8 @@ class TobitPosterior:
         """Every figure, with `averaged` applied to those that come from an integral or a run."""
         rows = {
             name: {
-                **_each({"mean": p.mean, "sd": p.sd, "eti": list(p.eti)}, averaged),
-                **_each({"quantiles": p.quantiles} if p.quantiles else {}, averaged),
+                **each_figure({"mean": p.mean, "sd": p.sd, "eti": list(p.eti)}, averaged),
+                **each_figure({"quantiles": p.quantiles} if p.quantiles else {}, averaged),
                 "mode": p.mode,
             }
             for name, p in self.parameters.items()
@@ -242,7 +242,7 @@ class TobitPosterior:
         return {
             "log_evidence": self.log_evidence,
             "parameters": rows,
-            "covariance": _each(self._covariance_figures(), averaged),
+            "covariance": each_figure(self._covariance_figures(), averaged),
             "bic": self.criteria.bic,
             "dic": averaged(self.criteria.dic),
             "effective_parameters": averaged(self.criteria.effective_parameters),
@@ -264,8 +264,8 @@ class TobitPosterior:
             "digits": self.digits,
             "mass": self.mass,
             "names": list(self.names),
-            **_each(self._figures(self.shown), lambda figure: figure.text(digits)),
-            "errors": _each(self._figures(lambda f: f), lambda figure: f"{figure.error:.1e}"),
+            **each_figure(self._figures(self.shown), lambda figure: figure.text(digits)),
+            "errors": each_figure(self._figures(lambda f: f), lambda figure: f"{figure.error:.1e}"),
             "notes": self.notes,
         }
 
@@ -293,12 +293,3 @@ class TobitPosterior:
 
         table = pd.DataFrame.from_dict(self.table(), orient="index").to_html()
         return table + "".join(f"<p>{note}</p>" for note in self.notes)
-
-
-def _each(tree: Any, change: Callable[[Figure], Any]) -> Any:
-    """`tree` with every figure in it changed."""
-    if isinstance(tree, dict):
-        return {key: _each(branch, change) for key, branch in tree.items()}
-    if isinstance(tree, list):
-        return [_each(branch, change) for branch in tree]
-    return change(tree)
