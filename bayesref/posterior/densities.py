@@ -10,15 +10,13 @@ import numpy as np
 
 from bayesref.errors import InvalidError
 from bayesref.numerics.exact import INF, NEG_INF, ONE, ZERO, Infinity
-from bayesref.numerics.formulas import tails
-from bayesref.numerics.formulas.algebra import capped, either, linear, log, logaddexp
-from bayesref.numerics.formulas.terms import NOUGHT, Term, node
+from bayesref.numerics.formulas.algebra import either, linear, log, logaddexp
+from bayesref.numerics.formulas.terms import NOUGHT, Term
 from bayesref.posterior.distributions import Censored, Family, Flat, Law, Mixture, Truncated
 from bayesref.posterior.families import Member
+from bayesref.posterior.normalisers import Span, log_difference, truncated_normal
 from bayesref.posterior.rows import BadRows, agreed
 from bayesref.posterior.scope import Limit, Scope, fixed_values, is_below, is_zero
-
-Span = tuple[Limit, Limit]
 
 _WITHIN_SUPPORT: Final = "a limit's distance inside the support must not be negative"
 
@@ -42,11 +40,6 @@ def _is_whole(term: Term) -> bool:
 def _log_sum(terms: Iterable[tuple[Term, Term | None]]) -> Term | None:
     kept = [log(weight) + term for weight, term in terms if term is not None]
     return logaddexp(*kept) if kept else None
-
-
-def _log_difference(larger: Term, smaller: Term) -> Term:
-    """log(e^larger − e^smaller). The gamma of shape 1 has the cdf 1 − e⁻ᶻ."""
-    return larger + tails.LOWER_GAMMA(log(larger - smaller), 1)
 
 
 class Densities:
@@ -137,7 +130,7 @@ class Densities:
 
     def _truncated(self, inner: Law, density: Term, normaliser: Term, x: Term, span: Span) -> Term:
         if isinstance(inner, Family) and inner.name == "normal" and normaliser.varies:
-            return _truncated_normal(density - normaliser, x, span, **self._member(inner).arguments)
+            return truncated_normal(density - normaliser, x, span, **self._member(inner).arguments)
         return density - normaliser
 
     def log_mass(self, law: Law, span: Span) -> Term | None:
@@ -286,41 +279,5 @@ def _mass_between(member: Member, cuts: list[Term | None]) -> Term:
     first, last = (cut and member.log_tails(cut) for cut in cuts)
     if not (first and last):
         return first[1] if first else last[0] if last else NOUGHT
-    from_below, from_above = _log_difference(last[0], first[0]), _log_difference(first[1], last[1])
+    from_below, from_above = log_difference(last[0], first[0]), log_difference(first[1], last[1])
     return either(last[0] - first[1], from_below, from_above)
-
-
-def _truncated_normal(plain: Term, x: Term, span: Span, mean: Term, sd: Term) -> Term:
-    """With the mean far outside the limits, the density and its normaliser cancel in `plain`."""
-    gaps, rooms = _gaps(mean, span), _gaps(x, span)
-    for gap, room in zip(gaps, rooms, strict=True):
-        near = tails.log_mills(-gap / sd)
-        outside = gap * room / sd**2 - room**2 / 2 / sd**2 - log(sd) - near
-        if len(gaps) == 2:
-            width = -rooms[0] - rooms[1]
-            shrink = capped(tails.log_mills(-(gap + width) / sd) - near, NOUGHT)
-            outside -= _log_difference(NOUGHT, shrink - width * (gap + width / 2) / sd**2)
-        plain = either(-gap, outside, plain)
-    return plain if len(gaps) == 1 else capped(plain, _truncated_normal_ceiling(x, span, mean, sd))
-
-
-def _truncated_normal_ceiling(x: Term, span: Span, mean: Term, sd: Term) -> Term:
-    """A bound in which nothing cancels, though the mean be far outside the limits.
-
-    Within min(sd, sd²/gap, half the span) of the nearest point to the mean, the density falls by
-    less than e^(3/2), which bounds the mass from below.
-    """
-    lower, upper = span
-    assert isinstance(lower, Term) and isinstance(upper, Term)
-    nearest = node("at_most", (node("at_least", (mean, lower)), upper))
-    gaps = [node("at_least", (gap, NOUGHT)) for gap in _gaps(mean, span)]
-    pulls = linear((gap * room / sd**2, 1) for gap, room in zip(gaps, _gaps(x, span), strict=True))
-    steepness = 1 / sd + (gaps[0] + gaps[1]) / sd**2 + 2 / (upper - lower)
-    return pulls - (x - nearest) ** 2 / 2 / sd**2 + log(steepness) + 2
-
-
-def _gaps(x: Term, span: Span) -> list[Term]:
-    """How far x is outside each finite limit; negative inside."""
-    return [
-        sign * (x - end) for end, sign in zip(span, (-1, 1), strict=True) if isinstance(end, Term)
-    ]

@@ -1,0 +1,49 @@
+"""Forms of a truncated distribution's normaliser that keep their digits far along a tail."""
+
+from bayesref.numerics.formulas import tails
+from bayesref.numerics.formulas.algebra import capped, either, linear, log
+from bayesref.numerics.formulas.terms import NOUGHT, Term, node
+from bayesref.posterior.scope import Limit
+
+Span = tuple[Limit, Limit]
+
+
+def log_difference(larger: Term, smaller: Term) -> Term:
+    """log(e^larger − e^smaller). The gamma of shape 1 has the cdf 1 − e⁻ᶻ."""
+    return larger + tails.LOWER_GAMMA(log(larger - smaller), 1)
+
+
+def truncated_normal(plain: Term, x: Term, span: Span, mean: Term, sd: Term) -> Term:
+    """With the mean far outside the limits, the density and its normaliser cancel in `plain`."""
+    gaps, rooms = _gaps(mean, span), _gaps(x, span)
+    for gap, room in zip(gaps, rooms, strict=True):
+        near = tails.log_mills(-gap / sd)
+        outside = gap * room / sd**2 - room**2 / 2 / sd**2 - log(sd) - near
+        if len(gaps) == 2:
+            width = -rooms[0] - rooms[1]
+            shrink = capped(tails.log_mills(-(gap + width) / sd) - near, NOUGHT)
+            outside -= log_difference(NOUGHT, shrink - width * (gap + width / 2) / sd**2)
+        plain = either(-gap, outside, plain)
+    return plain if len(gaps) == 1 else capped(plain, _ceiling(x, span, mean, sd))
+
+
+def _ceiling(x: Term, span: Span, mean: Term, sd: Term) -> Term:
+    """A bound in which nothing cancels, though the mean be far outside the limits.
+
+    Within min(sd, sd²/gap, half the span) of the nearest point to the mean, the density falls by
+    less than e^(3/2), which bounds the mass from below.
+    """
+    lower, upper = span
+    assert isinstance(lower, Term) and isinstance(upper, Term)
+    nearest = node("at_most", (node("at_least", (mean, lower)), upper))
+    gaps = [node("at_least", (gap, NOUGHT)) for gap in _gaps(mean, span)]
+    pulls = linear((gap * room / sd**2, 1) for gap, room in zip(gaps, _gaps(x, span), strict=True))
+    steepness = 1 / sd + (gaps[0] + gaps[1]) / sd**2 + 2 / (upper - lower)
+    return pulls - (x - nearest) ** 2 / 2 / sd**2 + log(steepness) + 2
+
+
+def _gaps(x: Term, span: Span) -> list[Term]:
+    """How far x is outside each finite limit; negative inside."""
+    return [
+        sign * (x - end) for end, sign in zip(span, (-1, 1), strict=True) if isinstance(end, Term)
+    ]
