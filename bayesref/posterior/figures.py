@@ -72,7 +72,7 @@ class Figure:
         first = _place(self.enclosure.abs_lower() * 0.999999)
         return max(first - _place(self.enclosure.rad() * 2.01), 0)
 
-    def text(self, digits: int) -> str:
+    def text(self, digits: int = 30) -> str:
         """At most `digits` digits, and only those that hold. `0e-31` is 0 to within 10⁻³¹."""
         if isinstance(self.enclosure, str):
             return self.enclosure
@@ -101,7 +101,7 @@ class Figure:
         return self.value
 
     def __str__(self) -> str:
-        return self.text(30)
+        return self.text()
 
     def __repr__(self) -> str:
         return f"<{self} ({'certified' if self.certified else 'not certified'})>"
