@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 
 from bayesref.errors import InvalidError
 from bayesref.numerics.formulas import algebra
@@ -22,6 +23,8 @@ from bayesref.numerics.formulas.terms import (
 from bayesref.numerics.working import session
 
 _PIVOT_BITS = 256
+_MOST_DENOMINATOR_BITS = 20_000
+_ROWS_AT_ONCE = 256
 
 
 def exact_values(term: Term) -> Any:
@@ -64,6 +67,16 @@ def _separated(term: Term) -> tuple[Term, Term, Term]:
     return shared, data, mixed
 
 
+def _short_sum(values: Array) -> fmpq | None:
+    """None once unlike denominators have piled up, which makes each further row dearer."""
+    whole = fmpq(0)
+    for first in range(0, len(values), _ROWS_AT_ONCE):
+        whole += values[first : first + _ROWS_AT_ONCE].sum()
+        if whole.q.bit_length() > _MOST_DENOMINATOR_BITS:
+            return None
+    return whole
+
+
 class _Summer:
     def __init__(self, counts: Array) -> None:
         self.size = int(counts.sum())
@@ -91,9 +104,10 @@ class _Summer:
     def _of_data(self, term: Term) -> Term:
         if not term.rowwise:
             return term * self.size
-        if (values := exact_values(term)) is None:
+        values = exact_values(term)
+        if values is None or (whole := _short_sum(values * self.counts.content)) is None:
             return node("total", (term,), self.counts, positive=term.positive)
-        return as_term((values * self.counts.content).sum())
+        return as_term(whole)
 
     def _of_squares(self, weight: Term, base: Term) -> Term | None:
         """Σ weight·(Σⱼ dataⱼ·sharedⱼ)² as a few squares, by an LDLᵀ factorisation.

@@ -8,7 +8,7 @@ from bayesref.errors import InvalidError
 from bayesref.numerics.formulas import sums
 from bayesref.numerics.formulas.evaluation import Points
 from bayesref.numerics.formulas.fields import BALLS, DOUBLES
-from bayesref.numerics.formulas.terms import as_term, column, summands
+from bayesref.numerics.formulas.terms import as_term, column, rational, summands
 from tests.numerics.formulas.truths import P, T, U, is_tight, term, truth
 
 POINT = {"t": 0.75, "u": -1.5, "p": 0.375}
@@ -91,3 +91,11 @@ def test_exact_values(text, values):
 def test_data_that_divide_by_zero_are_refused():
     with pytest.raises(InvalidError, match="divides by zero"):
         term("total(t / (z - 1))")
+
+
+@pytest.mark.parametrize(("rows", "is_exact"), [(1000, True), (9000, False)])
+def test_unlike_denominators_are_summed_exactly_only_while_that_is_cheap(rows, is_exact):
+    values = np.array([fmpq(1, 10**6 + k) for k in range(rows)])
+    whole = sums.total(column(values), np.full(rows, 2))
+    assert rational(whole) == (2 * values.sum() if is_exact else None)
+    assert Points(BALLS, {})(whole).item().overlaps(BALLS.array([2 * values.sum()]).item())
