@@ -128,6 +128,18 @@ model_comparison.posterior_probability prior_probability=0.2 bayes_factor=inf �
 model_comparison.bayes_factor prior_probability=0.2 posterior_probability=0.5 → 4
 model_comparison.prior_odds prior_probability=1 → inf
 hypotheses.posterior priors=1,1,2 likelihoods=0.2,0,0.3 → [0.25, 0, 0.75]
+hypotheses.evidence priors=1,3 likelihoods=0.5,0.25 → 0.3125
+probability.weak_syllogism p_a=0.5 p_b_given_not_a=0.25 → 0.8
+probability.modus_tollens p_a=0.5 p_b_given_a=0.75 p_b_given_not_a=0.25 → 0.25
+diagnostic_test.positive_probability prevalence=0.2 sensitivity=0.8 specificity=0.9 → 0.24
+logic.truth_table "proposition=A and B" → atoms = [A, B], values = [true, false, false, false]
+bounded_poisson_model.evidence theta_max=3 count=0 exposure=2 → 0.16625
+poisson_model.linear_loss_estimate shape=1 scale=1 count=0 exposure=1 under_cost=3 over_cost=1 → estimate = 0.69315, risk = 0.69315
+poisson_model.squared_loss_estimate shape=1 scale=1 count=0 exposure=1 → estimate = 0.5, risk = 0.25
+normal_inverse_gamma_model.posterior prior_mean=0 prior_n=1 shape=2 scale=2 observations=1,3 → mean = 1.3333, n = 3, shape = 3, scale = 4.3333
+normal_inverse_gamma_model.likelihood prior_mean=1 prior_n=2 shape=2 scale=3 observations=1,2,6 theta=2 → 0.00037563
+binomial_groups.log_evidence successes=0 trials=0 priors=1,1 → 0
+binomial_groups.empirical_means successes=1,1 trials=4,4 → [0.25, 0.25]
 probability.disjunction p_a=0.5 p_b=0.75 p_a_and_b=0.25 → 1
 probability.inverse p_a=0.02 p_b_given_a=0.95 p_b=0.05 → 0.38
 probability.modus_tollens p_a=0.1 p_b_given_a=0.999998 p_b_given_not_a=1 → 1
@@ -141,6 +153,10 @@ tobit.sigma2_conditional z=1,-1 X=1;1 beta=2 beta0=1 B0=3 gamma0=5 gamma1=7 → 
 tobit.sigma2_conditional z=1,-1 X=1;1 beta=2 beta0=1 B0=3 gamma0=5 gamma1=7 coefficient_prior=independent → shape = 3.5, scale = 8.5
 tobit.beta_conditional z=1,3 X=[[1,0],[0,2]] sigma2=2 beta0=1 B0=1 → mean = [1, 1.4], covariance = [[1, 0], [0, 0.4]]
 tobit.beta_conditional z=1,3 X=1;1 sigma2=2 beta0=4 B0=1 coefficient_prior=independent → mean = [3], covariance = [[0.5]]
+tobit.sigma2_conditional z=1,-1 X=1;1 beta=3 beta0=1 B0=3 gamma0=5 gamma1=7 → shape = 4, scale = 19.5
+tobit.log_prior beta=1,2 sigma2=2 beta0=3,5 B0=4 gamma0=2 gamma1=4 coefficient_prior=independent → -28.145
+tobit.beta_conditional z=3 X=2 sigma2=1 beta0=1 B0=1 → mean = [1.4], covariance = [[0.2]]
+tobit.beta_conditional z=1,3 X=[[1,0],[0,2]] sigma2=2 beta0=3,4 B0=1 → mean = [2, 2], covariance = [[1, 0], [0, 0.4]]
 tobit.latent_conditional row=1,2 beta=3,4 sigma2=4 → mean = 11, sd = 2, lower = -inf, upper = 0
 tobit.log_likelihood y=0,3 X=0;1 beta=1 sigma2=4 → -2.8052
 tobit.log_prior beta=1,3 sigma2=2 beta0=1 B0=2 gamma0=2 gamma1=4 → -5.5310

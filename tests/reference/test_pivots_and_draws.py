@@ -45,3 +45,11 @@ def test_a_falling_pivot_settles_ties_too():
 
 def test_the_log_of_one_is_exact():
     assert isinstance(certify(lambda: log_of(fmpq(1)), 60), fmpq)
+
+
+@pytest.mark.parametrize("lower", [fmpq(1, 10), fmpq(9, 10)])
+def test_a_bounded_posterior_is_inverted_for_drawing_points(lower):
+    """With no events it is an exponential of rate 2, cut at 1."""
+    model = catalogue.subject("bounded_poisson_model").formulas(fmpq(1), 0, fmpq(2))
+    point = certify(lambda: model.posterior_distribution().invert(lower, 1 - lower), 60)
+    assert np.expm1(-2 * float(point)) / np.expm1(-2) == pytest.approx(float(lower))
