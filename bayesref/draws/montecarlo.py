@@ -39,7 +39,7 @@ _KNEES, _HEIGHTS = map(
 _SLOW = _KNEES <= 128
 # In log likelihood: what a drift must gain to be believed, and may lose to the best one.
 _EVIDENCE = 3.5
-_PLAUSIBLE = 0.75
+_PLAUSIBLE = 0.5
 
 
 @dataclass(frozen=True)
