@@ -51,8 +51,8 @@ class Engine(Protocol):
     def means(self, terms: Sequence[Term], where: Condition | None = None) -> list[Mean]:
         """E[term·1(where)] for each term."""
 
-    def chances(self, terms: Sequence[Term]) -> list[Mean]:
-        """The means of smooth terms between 0 and 1, all at once. A tiny one may lack digits."""
+    def means_under(self, ceiling: Term, terms: Sequence[Term]) -> list[Mean]:
+        """Of smooth terms between 0 and the ceiling, all at once. A tiny one may lack digits."""
 
     def moments(self) -> dict[tuple[int, ...], Mean]:
         """E[∏ (xₖ − centreₖ)] for each one or two axes, leaving out products that have no sds."""

@@ -27,9 +27,9 @@ from bayesref.posterior.scope import Scope, Support
 if TYPE_CHECKING:
     import pandas as pd
 
-_CHANCES_AT_ONCE: Final = (1, 1024, 1024, 256)
+_MEANS_AT_ONCE: Final = (1, 1024, 1024, 256)
 """By the number of parameters. Each lot evaluates the density anew, and is held in memory."""
-_MOST_PROVED_CHANCES: Final = 40
+_MOST_PROVED_MEANS: Final = 40
 _DIGITS_OF_MANY: Final = 10
 _Value = TypeVar("_Value")
 
@@ -198,17 +198,17 @@ class Posterior:
             return self._constant(term)
         return self._figures((term, None), lambda engine: engine.means([term]))[0]
 
-    def chances(self, terms: Sequence[Term]) -> list[Figure]:
-        """The means of formulas that lie between 0 and 1, which share their nodes.
+    def means_under(self, ceiling: Term, terms: Sequence[Term]) -> list[Figure]:
+        """The means of formulas that lie between 0 and a ceiling, which share their nodes.
 
         Many are estimated even with one parameter, unless more digits are wanted than doubles give.
         """
         varying = list(dict.fromkeys(term for term in terms if term.varies))
-        is_many = len(varying) > _MOST_PROVED_CHANCES and self.digits <= _DIGITS_OF_MANY
-        step = _CHANCES_AT_ONCE[len(self.names)]
+        is_many = len(varying) > _MOST_PROVED_MEANS and self.digits <= _DIGITS_OF_MANY
+        step = _MEANS_AT_ONCE[len(self.names)]
         for start in range(0, len(varying), step):
             some = varying[start : start + step]
-            ask = methodcaller("chances", some)
+            ask = methodcaller("means_under", ceiling, some)
             found = self._methods.figures(ask, len(some), in_doubles=is_many)
             for term, figure in zip(some, found, strict=True):
                 if figure.digits >= self.digits - 1:

@@ -1,6 +1,7 @@
 """Criticism of model files, against the catalogue's closed forms and plain sums."""
 
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from scipy import stats
 
 from bayesref import InvalidError, UndecidedError, UndefinedError, evaluate
 from bayesref.posterior import Model, distributions
+from bayesref.posterior.boxes.survey import Survey
 from bayesref.posterior.criticism import (
     bayes_estimate,
     compare,
@@ -284,6 +286,21 @@ def test_groups_of_proportions():
         assert row["mean"].certified
         assert row["alone"].text(25).startswith("0.75")
         assert holds(row["sd"], mp.sqrt(moment(2) / moment(0) - mean**2), 8)
+
+
+@pytest.mark.parametrize(("df", "covers"), [(30, range(1, 8)), (1, range(6, 20))])
+def test_groups_of_counts_share_their_nodes_where_the_shape_has_a_mean(df, covers):
+    priors = {"r": f"student_t(df={df}, loc=0, scale=5, lower=0)", "m": "gamma(shape=3, scale=1)"}
+    counts = [0, 2, 9, 4]
+    model = Model(priors, {"y": "negative_binomial(r=r, p=r/(r + m))"}, {"y": counts})
+    with mock.patch.object(Survey, "cover", autospec=True, side_effect=Survey.cover) as cover:
+        found = group_estimates(model, digits=6).to_frame()
+    assert cover.call_count in covers
+    r, m = np.exp(np.mgrid[-9:18:0.1, -6:4:0.05])
+    joint = stats.t.pdf(r / 5, df) * stats.gamma.pdf(m, 3) * r * m
+    joint *= np.prod([stats.nbinom.pmf(y, r, r / (r + m)) for y in counts], axis=0)
+    truths = [np.average((r + y) * m / (r + m), weights=joint) for y in counts]
+    assert list(found["mean"]) == pytest.approx(truths, rel=1e-5)
 
 
 def test_groups_whose_rates_are_tiny():

@@ -140,11 +140,17 @@ class BoxEngine:
     def means(self, terms: Sequence[Term], where: Condition | None = None) -> list[Mean]:
         return [self._mean(term, where) for term in terms]
 
-    def chances(self, terms: Sequence[Term]) -> list[Mean]:
-        frame = self.cubature.frame
-        functions = [frame.along(term) for term in terms]
-        cubature = Cubature(frame, self._main.cover, functions, self._tolerance)
-        evidence, *totals = cubature.totals([1] * len(terms))
+    def means_under(self, ceiling: Term, terms: Sequence[Term]) -> list[Mean]:
+        frame, found, scale = self.cubature.frame, self._main.cover, 1.0
+        if ceiling is not UNIT:
+            scale = min(map(self._typical_size, terms))
+            envelope = _envelope(ceiling / as_exact(scale))[0]
+            slices = self._slices_of(envelope, UNIT)
+            if any(each.diverges for each in slices):
+                raise UndecidedError("the ceiling of the formulas has no mean")
+            found = self._survey.cover(frame, envelope, slices)
+        cubature = Cubature(frame, found, [frame.along(term) for term in terms], self._tolerance)
+        evidence, *totals = cubature.totals([scale] * len(terms))
         self._agreeing(cubature, evidence)
         return [total / evidence for total in totals]
 

@@ -52,8 +52,8 @@ class Patchwork:
         by_part = [part.means(terms, where) for part in self._parts]
         return [self._mixed(values) for values in zip(*by_part, strict=True)]
 
-    def chances(self, terms: Sequence[Term]) -> list[Mean]:
-        by_part = [part.chances(terms) for part in self._parts]
+    def means_under(self, ceiling: Term, terms: Sequence[Term]) -> list[Mean]:
+        by_part = [part.means_under(ceiling, terms) for part in self._parts]
         return [self._mixed(values) for values in zip(*by_part, strict=True)]
 
     def moments(self) -> dict[tuple[int, ...], Mean]:

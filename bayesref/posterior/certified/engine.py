@@ -119,7 +119,7 @@ class CertifiedEngine:
         values = iter(self._over([*runs, *doubts], finite) if finite else [])
         return [divergence(found) if found else next(values) for found in signs]
 
-    def chances(self, terms: Sequence[Term]) -> list[Mean]:
+    def means_under(self, ceiling: Term, terms: Sequence[Term]) -> list[Mean]:
         _ = self._masses
         return list(self._over(self._everywhere, terms))
 

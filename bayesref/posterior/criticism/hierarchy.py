@@ -8,7 +8,8 @@ from flint import arb, fmpq
 
 from bayesref.errors import InvalidError, quoted
 from bayesref.numerics.exact import ONE, ZERO
-from bayesref.numerics.formulas.terms import Term
+from bayesref.numerics.formulas.algebra import linear
+from bayesref.numerics.formulas.terms import UNIT, Term
 from bayesref.numerics.working import midpoint
 from bayesref.posterior.criticism.fits import Line, ModelFit, Source, column, fit, loaded
 from bayesref.posterior.distributions import Family
@@ -17,7 +18,7 @@ from bayesref.posterior.figures import Figure
 from bayesref.posterior.findings import Findings, Row, derived
 from bayesref.posterior.model import Model
 from bayesref.posterior.result import Posterior
-from bayesref.posterior.scope import fixed_values, is_zero
+from bayesref.posterior.scope import Scope, fixed_values, is_zero
 
 _DIGITS: Final = 8
 
@@ -87,17 +88,23 @@ def _moments(posterior: Posterior, model: Model, line: Line, rows: list[int]) ->
         for scope in scopes
     ]
 
-    def means_of(terms: list[Term]) -> list[Figure]:
-        if "n" in law.arguments:
-            return posterior.chances(terms)
-        return [posterior.mean_of_formula(term) for term in terms]
-
-    means = means_of([centre for centre, _ in given])
+    ceiling = UNIT if "n" in law.arguments else _most_expected(scopes, law, line.name)
+    means = posterior.means_under(ceiling, [centre for centre, _ in given])
     guesses = [midpoint(mean.ball) if mean.exists else ZERO for mean in means]
-    squares = means_of([v + (c - guess) ** 2 for (c, v), guess in zip(given, guesses, strict=True)])
+    squares = posterior.means_under(
+        ceiling if ceiling is UNIT else (ceiling + 1 + max(guesses)) ** 2,
+        [v + (c - guess) ** 2 for (c, v), guess in zip(given, guesses, strict=True)],
+    )
     size = law.arguments.get("n", Number(ONE))
     alone = [_ratio(scope.values[line.name], scope.term(size)) for scope in scopes]
     return list(map(_row, alone, means, guesses, squares))
+
+
+def _most_expected(scopes: list[Scope], law: Family, name: str) -> Term:
+    """No group's `_expected_count` has a greater mean or variance."""
+    shapes = dict.fromkeys(scope.term(law.arguments["r"]) for scope in scopes)
+    most_seen = max(fixed_values(scope.values[name])[0] for scope in scopes)
+    return linear([(most_seen, 1), *((shape, 1) for shape in shapes)])
 
 
 def _ratio(seen: Term, size: Term) -> Figure:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from bayesref.numerics.formulas.algebra import exp
 from bayesref.numerics.formulas.evaluation import Points
 from bayesref.numerics.formulas.fields import DOUBLES
-from bayesref.numerics.formulas.terms import NOUGHT, Term
+from bayesref.numerics.formulas.terms import NOUGHT, UNIT, Term
 from bayesref.posterior.figures import Figure
 from bayesref.posterior.findings import derived
 from bayesref.posterior.result import Posterior
@@ -17,14 +17,14 @@ def both_tails(
     """Two figures for each pair of logs. Without a tie, the greater tail is 1 less the smaller."""
     pairs = [[NOUGHT if log is None else exp(log) for log in pair] for pair in logs]
     if not posterior.names:
-        return posterior.chances([term for pair in pairs for term in pair])
+        return posterior.means_under(UNIT, [term for pair in pairs for term in pair])
     at = _at_heaviest_node(posterior)
     wanted = [
         pair if ties else [min(pair, key=lambda term: at(term).item())]
         for pair, ties in zip(pairs, may_tie, strict=True)
     ]
     needed = [term for terms in wanted for term in terms]
-    known = dict(zip(needed, posterior.chances(needed), strict=True))
+    known = dict(zip(needed, posterior.means_under(UNIT, needed), strict=True))
 
     def figure(term: Term, other: Term) -> Figure:
         if term in known:

@@ -120,5 +120,5 @@ class ConjugateModel(ABC):
 
     @quantity
     def sample(self, size: SampleSize, chains: SampleSize, seed: Seed) -> NoReturn:
-        """Chains of posterior draws of theta. Graded by check, and not evaluated."""
+        """Chains of posterior draws of theta, and of sigma2 if it is unknown. Graded by check."""
         refuse_to_sample()
