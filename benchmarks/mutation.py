@@ -47,7 +47,9 @@ TESTS = [
     "tests/catalogue/test_api.py",
     "tests/golden/test_records.py",
     "tests/grading/test_verdict.py",
-    "tests/posterior",
+    "tests/posterior/test_new_family.py",
+    "tests/posterior/test_links.py",
+    "tests/posterior/test_one_parameter.py",
 ]
 CACHE = type(cache(len))
 QUIET = ["-qq", "-p", "no:cacheprovider", "-p", "no:xdist", "--assert=plain", "--tb=line"]
