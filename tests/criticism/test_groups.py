@@ -170,3 +170,10 @@ def test_italian_marriage_rates_are_underdispersed():
     assert got == {"mean": mpf(117) / 16, "shape": mp.inf, "scale": 0}
     heights = [poisson_evidence(s, got["mean"] / s, rates, [1] * 16) for s in (1, 10, 100, 10**4)]
     assert heights == sorted(heights)
+
+
+def test_empirical_means_are_the_posterior_means_under_the_empirical_prior():
+    data = {"counts": [1, 9], "exposures": [1, 2], "digits": 6}
+    prior = evaluate("poisson_groups.empirical_prior", **data).value
+    means = [(prior["shape"] + k) / (1 / prior["scale"] + t) for k, t in ((1, 1), (9, 2))]
+    assert evaluate("poisson_groups.empirical_means", **data).value == pytest.approx(means, 1e-5)

@@ -231,6 +231,8 @@ poisson.hdr rate=1e60 mass=0.3
 beta_comparison.difference_eti a1=0.3 b1=0.2 a2=0.4 b2=0.01 mass=0.1 bits=20
 beta_comparison.lift_eti a1=0.3 b1=50 a2=0.5 b2=40 mass=0.3 bits=20
 beta_comparison.lift_eti a1=2 b1=1e30 a2=30 b2=40 mass=0.9 bits=20
+truncated_normal.quantile mean=3 sd=2 lower=0 upper=inf q=1e-34
+truncated_normal.isf mean=3 sd=2 lower=-1 upper=1e-40 q=1e-34
 truncated_normal.median mean=0 sd=1 lower=-10 upper=inf
 binomial_model.effective_parameters a=1 b=1 successes=1e9 trials=1e12
 beta_comparison.prob_greater a1=3.5 b1=900 a2=3 b2=900

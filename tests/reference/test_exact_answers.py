@@ -63,6 +63,7 @@ normal.cdf mean=1 sd=3 x=1 → 0.5
 normal.logcdf mean=0 sd=1 x=-1e30 → -5.0000e+59
 student_t.quantile df=1 loc=-1 scale=1 q=0.75 → 0
 student_t.quantile df=2 loc=-0.5 scale=1 q=2/3 → 0
+student_t.mean df=1.5 loc=7 scale=1 → 7
 student_t.variance df=2 loc=0 scale=1 → inf
 student_t.expected_squared_loss df=1 loc=0 scale=1 estimate=0 → inf
 truncated_normal.mean mean=0 sd=1 lower=-2 upper=2 → 0

@@ -28,6 +28,7 @@ def bounds(field, text, t=(0, 0), u=(0, 0), p=(1, 1)):
         *("lgamma(p / 4)", "lgamma(p + 1.25)", "log_rising(p, 2.5)", "total(log(x + p))"),
         *("normal(t)", "student(t, p)", "student(u, p)", "lower_gamma(t, p)", "upper_gamma(t, 3)"),
         *("beta(t, p, -u)", "beta(t, 2, p)", "at_least(t, u + 2)", "at_most(t, u + 2)"),
+        "log(logaddexp(t / 100 - 0.5, u / 100 - 0.5))",
         "total_once(exp(t * z + t * (1 - z)))",
     ],
 )
