@@ -5,6 +5,7 @@ A command's module docstring is its help text. Only the module asked for is impo
 """
 
 import argparse
+import errno
 import importlib
 import io
 import os
@@ -93,6 +94,11 @@ def _refuse(kind: str, message: str, words: Sequence[str]) -> int:
     return status.INCONCLUSIVE if kind == UndecidedError.kind else status.BAD_INPUT
 
 
+def _is_closed_pipe(error: OSError) -> bool:
+    as_on_windows = os.name == "nt" and error.errno == errno.EINVAL and not error.filename
+    return as_on_windows or isinstance(error, BrokenPipeError)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. No failure ends in a traceback."""
     words = sys.argv[1:] if arguments is None else arguments
@@ -104,11 +110,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _dispatch(words)
     except BayesrefError as error:
         return _refuse(error.kind, str(error), words)
-    except BrokenPipeError:
-        # Python flushes standard output once more at exit; give it somewhere to go.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return status.CLOSED_PIPE
     except OSError as error:
+        if _is_closed_pipe(error):
+            # Python flushes standard output once more at exit; give it somewhere to go.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return status.CLOSED_PIPE
         place = f"{error.filename}: " if error.filename else ""
         return _refuse(InvalidError.kind, f"{place}{error.strerror or error}", words)
     except KeyboardInterrupt:

@@ -14,6 +14,6 @@ class _Console(Console):
 def console(*, stderr: bool = False) -> Console:
     """A console that reads no markup in strings. Pass foreign text through `printable` first."""
     made = _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-    if not made.width:  # Some CI systems set COLUMNS=0, and then Rich prints nothing.
+    if made.width < 1:  # Some CI systems set COLUMNS=0, and then Rich prints nothing.
         made.width = 80
     return made

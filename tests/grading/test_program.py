@@ -196,7 +196,7 @@ def test_a_slow_start_is_neither_a_time_out_nor_a_missing_flush():
     ("command", "cause"),
     [
         (["no-such-program-here"], "cannot start 'no-such-program-here'"),
-        ("no-such-program-here --fast", "not (found|recognized)"),
+        ("no-such-program-here --fast", "not found|recognize"),
         (words(setup="import missing_module"), "No module named"),
         (words(setup="time.sleep(600)"), "no reply within 1.5 s"),
         (" ", "empty"),

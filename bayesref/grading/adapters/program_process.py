@@ -44,6 +44,7 @@ class Process:
     """A string is run by the shell, and a list of words directly."""
 
     def __init__(self, command: str | Sequence[str], cwd: str | None = None) -> None:
+        started = time.time()
         try:
             self._child = subprocess.Popen(
                 command,
@@ -57,7 +58,9 @@ class Process:
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         except OSError as error:
-            culprit = quoted(error.filename or command)
+            culprit = quoted(
+                error.filename or (command if isinstance(command, str) else command[0])
+            )
             raise InvalidError(f"cannot start {culprit}: {error.strerror}") from None
         self._owner = os.getpid()
         self._input: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
@@ -67,8 +70,9 @@ class Process:
         self._ended = False
         self.unfinished_line = bytearray()
         stopped = threading.Event()
+        watchdog = _watchdog(self._child.pid)
         self.stop = weakref.finalize(
-            self, _stop, self._child, _watchdog(self._child.pid), self._input, stopped, self._owner
+            self, _stop, self._child, started, watchdog, self._input, stopped, self._owner
         )
         self._stderr_reader = _thread(_keep_tail, self._child.stderr, self._stderr)
         _thread(_read, self._child.stdout, self._output, stopped)
@@ -209,6 +213,16 @@ def _descendants(child: "subprocess.Popen[bytes]") -> list[psutil.Process]:
     return []
 
 
+def _orphans(child: "subprocess.Popen[bytes]", started: float) -> list[psutil.Process]:
+    """On Windows they keep their parent's number, which an older process may once have had."""
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if process.ppid() == child.pid and process.create_time() >= started:
+                found += [process, *process.children(recursive=True)]
+    return found
+
+
 def _kill(processes: list[psutil.Process]) -> None:
     for process in processes:
         with contextlib.suppress(psutil.Error):
@@ -217,6 +231,7 @@ def _kill(processes: list[psutil.Process]) -> None:
 
 def _stop(
     child: "subprocess.Popen[bytes]",
+    started: float,
     watchdog: "subprocess.Popen[bytes] | None",
     requests: "queue.SimpleQueue[bytes | None]",
     stopped: threading.Event,
@@ -227,7 +242,9 @@ def _stop(
     stopped.set()
     # The tree holds those that left the group, and the group those whose parent has gone.
     descendants = _descendants(child)
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        descendants += _orphans(child, started)
+    else:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(child.pid, signal.SIGKILL)
     child.kill()
