@@ -107,3 +107,8 @@ def test_infinities_order_and_survive_pickling():
 def test_magnitude_and_square_root():
     assert [magnitude(fmpq(1, 1024)), magnitude(fmpq(-1024))] == [-10, 10]
     assert [square_root(fmpq(9, 4)), square_root(fmpq(9, 5))] == [fmpq(3, 2), None]
+
+
+def test_a_short_float_that_prints_with_an_exponent_keeps_its_bits():
+    number = np.float32(1e-5)
+    assert exact(number) == exact(float(number)) != exact("1e-5")

@@ -142,6 +142,14 @@ def test_an_exact_tail_sums_over_the_lesser_whole_shape():
         assert IncompleteBeta(fmpq(2), fmpq(1, 2)).exact_lower(fmpq(3)) == fmpq(5, 16)
 
 
+def test_estimates_of_cost_stay_finite_at_any_size():
+    vast = 2**2000
+    assert -1e154 < kernel._quotient(-vast, 1) < -1e140 < 1e140 < kernel._quotient(vast, 1) < 1e154
+    # The lower tail of beta(1000, 1) at 2⁻²⁰⁰⁰/1001, where the gap is all but the whole shape.
+    tail = kernel.Tail(1001 * vast, 1001_000 * vast - 1001, 1, 1, 1001_000 * vast, 1001 * vast)
+    assert 1e4 < kernel._nats_lost_in_complement(tail) < 2e6
+
+
 def test_shapes_past_the_limit_are_undecided():
     with session(128), pytest.raises(UndecidedError, match="1e140"):
         IncompleteGamma(fmpq(10) ** 200).tails(fmpq(10) ** 200 + fmpq(10) ** 101)

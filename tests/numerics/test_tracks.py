@@ -81,3 +81,8 @@ def test_the_integrand_and_its_mass_stay_under_their_bounds(family, upper):
         heights = [integrand(acb(low + k * step)) for k in range(9)]
         least = step * sum(min(pair) for pair in pairwise(heights))
         assert not least > integral.bound((low, box.centre + box.reach))
+
+
+def test_no_stretch_of_a_curve_holds_more_than_everything():
+    track = GammaTrack(IncompleteGamma(fmpq(3)), None, fmpq(1), 1)
+    assert track.mass_bound(None, None) == track.mass_bound(None, arb(50)) == 1

@@ -210,6 +210,8 @@ gamma.isf shape=1 scale=1 q=1e-43403
 gamma.quantile shape=1e-400 scale=1 q=0.5
 gamma.hdr shape=5 scale=1 mass=0.9 on=mpmath
 gamma_log.cdf shape=2 scale=1 x=-400
+gamma_log.cdf shape=1e9 scale=1 x=-330
+normal.logpdf mean=0 sd=0.398942280401432677939946 x=0 bits=2000
 gamma_log.mean shape=1.5 scale=1 on=mpmath
 normal.quantile mean=0 sd=1 q=1e-4000
 normal.logcdf mean=0 sd=1 x=-9 on=mpmath

@@ -95,6 +95,12 @@ def test_any_one_whole_shape_makes_the_chance_rational(place):
         assert holds(certify(betas(*shapes).prob_greater, 100), exact_order(*shapes))
 
 
+def test_the_exact_chance_is_summed_over_the_least_shape():
+    with session(128):
+        exact = exact_order(*map(Q, (3, 4000, 2, 4001)))
+    assert holds(certify(betas(3, 4000, 2, 4001).prob_greater, 100), exact)
+
+
 def test_symmetry_makes_the_chance_one_half():
     a, b = Q(1, 3), Q(7, 5)
     assert [exact_order(a, b, a, b), exact_order(a, a, b, b)] == [Q(1, 2), Q(1, 2)]

@@ -117,6 +117,7 @@ def test_the_log_of_a_softplus_that_underflows(field, t):
     value = mp.log(mp.log1p(mp.exp(t)))
     slack = 1e-13 * abs(value)
     assert value - 1 - slack <= low <= value + slack and value - slack <= high
+    assert high <= max(value + slack, -690)
 
 
 def test_a_constant_is_rounded_outwards():
