@@ -80,6 +80,18 @@ def test_a_rare_old_fault_that_another_seed_meets_is_only_noted(run):
     assert run(rare(1e-7), **met).verdict == "fail"
 
 
+def test_so_is_one_that_the_cases_of_another_version_meet(run, tmp_path):
+    def rare(error):
+        return mean(lambda shape: math.nan if shape == 7.0625 else error * (shape > 100))
+
+    (path,) = tmp_path.glob("*.json")
+    document = json.loads(path.read_text(encoding="utf-8"))
+    del document["quantities"]["gamma.mean"]["drawn_by"]
+    path.write_text(json.dumps(document), encoding="utf-8")
+    assert run(rare(1e-6), fix={"shape": 7.0625}).verdict == "pass"
+    assert run(rare(1e-7), fix={"shape": 7.0625}).verdict == "fail"
+
+
 def test_a_fault_in_another_quantity_fails(run):
     report = run(mean() | {"poisson.mean": lambda rate: rate + 1e-7})
     assert [q.verdict for q in report.quantities.values()] == ["pass", "fail"]

@@ -24,6 +24,7 @@ from bayesref.grading.failures.grouping import group
 from bayesref.grading.implementation import MISHAPS, Implementation
 from bayesref.grading.report import Failure, QuantityReport, Report
 from bayesref.grading.settings import Scope, Settings
+from bayesref.version import __version__
 
 LOST_DIGITS: Final = 0.5
 """A recorded input must lose more than this to count as worse."""
@@ -135,20 +136,20 @@ def _marked(failure: Failure, novelty: str) -> Failure:
 
 def _unrecorded(name: str, failure: Failure) -> str:
     return (
-        f"{name} answers its recorded inputs as before, but this seed met a failure of a kind that"
+        f"{name} answers its recorded inputs as before, but this run met a failure of a kind that"
         f" the baseline lacks; see it with {failure.replay}"
     )
 
 
 def _judged(
-    found: QuantityReport, comparison: _Comparison, new: list[Failure], *, is_other_seed: bool
+    found: QuantityReport, comparison: _Comparison, new: list[Failure], *, is_other_draw: bool
 ) -> tuple[QuantityReport, list[str]]:
     """The quantity's report with its known failures marked, and notes for the run."""
     others = [f for f in found.failures if all(f.args != shown.args for shown in new)]
     old = [_marked(failure, comparison.novelty(failure)) for failure in others]
     notes = list(comparison.gains(found))
-    if is_other_seed and comparison.is_unchanged():
-        # The seed is all that is seen to differ, so what it finds was there before.
+    if is_other_draw and comparison.is_unchanged():
+        # The cases are all that is seen to differ, so what they find was there before.
         notes += [_unrecorded(found.name, failure) for failure in old if not failure.known]
         old = [replace(failure, known=True) for failure in others]
     return replace(found, failures=(*new, *old)), notes
@@ -173,7 +174,10 @@ def compare(
                 comparison = _Comparison(entry, answers, is_file=is_file)
                 new = list(_regressions(comparison, quantity, settings.scope(quantity), words))
                 quantities[name], more = _judged(
-                    quantities[name], comparison, new, is_other_seed=report.seed != entry.seed
+                    quantities[name],
+                    comparison,
+                    new,
+                    is_other_draw=(report.seed, __version__) != (entry.seed, entry.drawn_by),
                 )
                 notes += more
     except KeyboardInterrupt:

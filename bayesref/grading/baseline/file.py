@@ -30,6 +30,8 @@ class Entry(msgspec.Struct):
     faults: list[Fault]
     arguments: list[str] = []
     seed: int = 0
+    drawn_by: str = ""
+    """The version of bayesref, which with the seed fixes the cases."""
     failed: list[list[Any]] = []
     passed: list[list[Any]] = []
 

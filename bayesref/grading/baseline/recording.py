@@ -25,6 +25,7 @@ from bayesref.grading.implementation import MISHAPS, Arguments, Implementation
 from bayesref.grading.questions.source import cases
 from bayesref.grading.report import QuantityReport, Report
 from bayesref.grading.settings import Settings
+from bayesref.version import __version__
 
 MOST_INPUTS: Final = 4000
 """Kept for one quantity of an implementation."""
@@ -74,7 +75,7 @@ def update(path: str | PathLike[str], report: Report, source: Source, settings: 
             fresh = islice(cases(quantity, settings), MOST_INPUTS if is_open else 0)
             old = entries.pop(name, Entry([]))
             entry = _entry(quantity, found, old, ask, (case.args for case in fresh))
-            entry.seed = report.seed
+            entry.seed, entry.drawn_by = report.seed, __version__
             if entry.faults or entry.failed:
                 entries[name] = entry
             known = tuple(replace(failure, known=True) for failure in found.failures)
