@@ -213,6 +213,7 @@ def main():
     add("--sample", type=int, default=100, help="mutants from each area or glob; 0 for all")
     add("--seed", type=int, default=random.randrange(2**31))
     add("--tests", nargs="+", default=TESTS, metavar="PATH")
+    add("--without", metavar="PATH", help="a file of tests to leave out")
     add("--seconds", type=float, default=20, help="a mutant that outlives this much survives")
     add("--again", type=lambda name: Path(name).resolve(), help="try this output's survivors only")
     options = parser.parse_args()
@@ -226,7 +227,8 @@ def main():
         os.chdir(root)
         sys.path.insert(0, str(root))
         plugin = Mutation(options, root / "bayesref")
-        return pytest.main([*QUIET, *options.tests], plugins=[plugin])
+        left_out = [f"--ignore={options.without}"] if options.without else []
+        return pytest.main([*QUIET, *left_out, *options.tests], plugins=[plugin])
 
 
 if __name__ == "__main__":
