@@ -1,8 +1,9 @@
 """Time the posterior of a model file, and test its error estimates against closed forms.
 
-    OMP_NUM_THREADS=1 python benchmarks/posterior.py [targets] [rows] [errors] [shapes] [criticism]
+    OMP_NUM_THREADS=1 python benchmarks/posterior.py [SECTION …]
 
-Times are CPU seconds on one core. `posterior_rivals.py` compares it with other tools.
+The sections are targets, rows, errors, shapes, criticism and groups. Times are CPU seconds on one
+core. `posterior_rivals.py` compares it with other tools.
 """
 
 import sys
@@ -132,6 +133,23 @@ def criticism():
         print()
 
 
+def groups():
+    print("seconds for       100 groups  1,000 groups")
+    for name, line in {
+        "counts": "negative_binomial(r=a, p=1/(1 + b*n))",
+        "proportions": "beta_binomial(n=n, a=a, b=b)",
+    }.items():
+        print(f"{name:<20}", end="")
+        for size in (100, 1000):
+            random = np.random.default_rng(size)
+            n = random.integers(20, 400, size)
+            data = {"n": n, "y": random.binomial(n, random.beta(4, 9, size))}
+            start = time.process_time()
+            checks.group_estimates(Model({"a": SHAPE, "b": SHAPE}, {"y": line}, data))
+            print(f"{time.process_time() - start:>9.1f}", end="", flush=True)
+        print()
+
+
 def _regression(random, slope):
     """A conjugate regression with drawn scales, and its closed-form figures."""
     size, shape = int(random.integers(2, 200)), int(random.integers(2, 9))
@@ -178,6 +196,6 @@ def errors(models=10):
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (targets, rows, errors, shapes, criticism)}
+    sections = {each.__name__: each for each in (targets, rows, errors, shapes, criticism, groups)}
     for section in sys.argv[1:] or sections:
         sections[section]()
