@@ -11,7 +11,7 @@ from flint import fmpq
 from gmpy2 import mpz
 
 from bayesref.errors import UndecidedError
-from bayesref.numerics.exact import magnitude
+from bayesref.numerics.exact import HALF, magnitude
 from bayesref.numerics.guesses import normal_deviations
 from bayesref.numerics.tail_ratio import Tail, tail_ratio
 from bayesref.numerics.working import (
@@ -32,6 +32,11 @@ _LARGEST_EXPONENT: Final = 2_000_000
 
 Tails = tuple[Real, Real, Ball]
 """The mass below a point, the mass above it, each with a small relative error, and the kernel."""
+
+
+def log_of_tail(tail: Real, other: Real) -> Ball:
+    """The log of a tail above zero. Near one, its digits are those of the other tail."""
+    return (-ball(other)).log1p() if other < HALF else ball(tail).log()
 
 
 class Bell(ABC):

@@ -14,12 +14,13 @@ import numpy as np
 from flint import arb, ctx, fmpq
 
 from bayesref.errors import UndecidedError
+from bayesref.numerics.bell import log_of_tail
 from bayesref.numerics.exact import HALF
 from bayesref.numerics.formulas.algebra import exp, expit, lgamma, log
 from bayesref.numerics.formulas.fields import BALLS, Field, elementwise, special
 from bayesref.numerics.formulas.terms import Array, Term, as_term, node, remembered
 from bayesref.numerics.incomplete import IncompleteBeta, IncompleteGamma
-from bayesref.numerics.working import Imprecise, Real, may_be_zero, midpoint, session, within
+from bayesref.numerics.working import Imprecise, may_be_zero, midpoint, session, within
 
 LEAST_LOG: Final = -650.0
 """Below this, a tail in doubles has underflowed."""
@@ -73,10 +74,6 @@ class Tail(ABC):
 
 def _log_of_doubles(tail: Array, other: Array) -> Array:
     return np.where(other < 0.5, np.log1p(-other), np.log(tail))
-
-
-def _log_of_balls(tail: Real, other: Real) -> arb:
-    return arb(-other).log1p() if other < HALF else arb(tail).log()
 
 
 def _continued(lower: Array, upper: Array, shape: Array, w: Array) -> tuple[Array, Array]:
@@ -135,7 +132,7 @@ def _log_gamma_tails(w: arb, a: fmpq) -> tuple[arb, arb]:
         log_upper = a * w - z - arb(a).lgamma() - (z - a).union(z + 1).log()
         return (-log_upper.exp()).log1p(), log_upper
     lower, upper, _ = IncompleteGamma(a).tails(z)
-    return _log_of_balls(lower, upper), _log_of_balls(upper, lower)
+    return log_of_tail(lower, upper), log_of_tail(upper, lower)
 
 
 class _LowerGamma(Tail):
@@ -189,7 +186,7 @@ class _Beta(Tail):
 
     def _balls(self, w: arb, *shapes: fmpq) -> arb:
         lower, upper, _ = IncompleteBeta(*shapes).tails(w.exp())
-        return _log_of_balls(lower, upper)
+        return log_of_tail(lower, upper)
 
 
 def log_mills(w: Term) -> Term:

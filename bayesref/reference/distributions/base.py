@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NoReturn
 
 from bayesref.errors import InvalidError, UndefinedError
+from bayesref.numerics.bell import log_of_tail
 from bayesref.numerics.exact import HALF, INF, NEG_INF, ONE, ZERO, Exact, Extended, Infinity
 from bayesref.numerics.products import NOTHING, Product
-from bayesref.numerics.working import Real, ball, sqrt
+from bayesref.numerics.working import Real, sqrt
 from bayesref.reference.arguments import (
     Estimate,
     LowerTail,
@@ -25,10 +26,10 @@ Region = list[list[Number]]
 
 
 def log_tail(tail: Real, other: Real) -> Real | Infinity:
-    """The log of a tail. Near one, its digits are those of the other tail."""
+    """The log of a tail, which is exact where the tail is exactly 0 or 1."""
     if isinstance(tail, Exact) and tail in (ZERO, ONE):
         return ZERO if tail else NEG_INF
-    return (-ball(other)).log1p() if other < HALF else ball(tail).log()
+    return log_of_tail(tail, other)
 
 
 def refuse_to_sample() -> NoReturn:
