@@ -255,7 +255,7 @@ def test_every_law_has_a_planted_fault():
     """The laws of criticism, groups and model files have theirs beside those subjects' tests."""
     elsewhere = ("criticism.", "groups.", "model_files.")
     names = {law.name for law in laws.all_laws() if not law.name.startswith(elsewhere)}
-    assert names <= {name for name, _, _ in FAULTS}
+    assert names == {name for name, _, _ in FAULTS if not name.startswith(elsewhere)}
 
 
 @pytest.mark.parametrize(

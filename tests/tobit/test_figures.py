@@ -25,6 +25,22 @@ def test_digits_are_counted_from_the_larger_of_a_figure_and_its_scale(value, err
     assert held_digits(estimated(value, error), scale) == held
 
 
+@pytest.mark.parametrize(
+    ("value", "error", "digits", "text"),
+    [
+        (3.14159265, 4e-5, 12, "3.1416"),
+        (3.14159265, 6e-5, 12, "3.142"),
+        (3.14159265, 1e-9, 3, "3.14"),
+        (9.9999999, 1e-9, 3, "10.0"),
+        (123456.0, 400, 12, "1.23e+5"),
+        (0.00123456, 4e-6, 6, "0.00123"),
+        (math.nan, math.inf, 6, "undecided"),
+    ],
+)
+def test_text(value, error, digits, text):
+    assert estimated(value, error).text(digits) == text
+
+
 def test_a_figure_with_no_shortfall_holds_the_digits():
     rng = np.random.default_rng(0)
     for value in (1.0, 0.99999999, 1.0000001, 7.0, 0.003):
