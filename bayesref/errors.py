@@ -52,7 +52,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 def listed(names: Iterable[str], most: int = 8) -> str:
     """Names for a message, cut short."""
     whole = list(names)
-    return ", ".join(whole[:most]) + f" and {len(whole) - most} more" * (len(whole) > most)
+    return ", ".join(whole[:most]) + f" and {len(whole) - most:,} more" * (len(whole) > most)
 
 
 def quoted(value: object, width: int = 60) -> str:

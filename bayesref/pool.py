@@ -103,8 +103,8 @@ def _die_with_parent() -> None:
 
 
 @contextmanager
-def _deaf_to_interrupts() -> Iterator[None]:
-    """Processes started in this block inherit the deafness, so Ctrl-C gives them no traceback."""
+def _ignoring_interrupts() -> Iterator[None]:
+    """Processes started in this block ignore Ctrl-C too, so it gives them no traceback."""
     # A handler that was not set from Python, as in an embedding program, could not be put back.
     is_ours = signal.getsignal(signal.SIGINT) is not None
     if not is_ours or threading.current_thread() is not threading.main_thread():
@@ -134,7 +134,7 @@ def pool_of(jobs: int | None, executor: Executor | None, *, lanes: bool = False)
         sizes = [1] * jobs if lanes else [jobs]
         own = [ProcessPoolExecutor(size, context, _start_worker, (scratch,)) for size in sizes]
         try:
-            with _deaf_to_interrupts():
+            with _ignoring_interrupts():
                 for place in range(jobs):
                     own[place % len(own)].submit(int)
             yield Pool(Lanes(own) if lanes else own[0], jobs)

@@ -8,8 +8,10 @@ from typing import Final
 from rich.console import Console
 from rich.text import Text
 
+from bayesref.errors import listed
 from bayesref.grading.report import QuantityReport, Report
 from bayesref.reports import check_words as words
+from bayesref.reports.terminal import GAP, aligned, column_widths, room_on
 from bayesref.reports.text import printable
 
 _COLOURS: Final = {
@@ -63,19 +65,16 @@ def _stacked(rows: list[tuple[str, ...]]) -> Iterator[Text]:
 def _table(quantities: list[QuantityReport], room: float) -> Iterator[Text]:
     """Laid out here, since a table that is squeezed to a narrow terminal would cut its cells."""
     rows = [_HEADINGS, *(row for quantity in quantities for row in _rows(quantity))]
-    widths = [max(len(row[column]) for row in rows) for column in range(len(_HEADINGS))]
+    widths = column_widths(rows)
     if sum(widths) + 2 * (len(widths) - 1) > room:
         yield from _stacked(rows[1:])
         return
     digits_start = sum(widths[:5]) + 2 * 5
     yield Text(" " * digits_start + "digits".center(widths[5] + widths[6] + 2).rstrip(), "bold")
-    for row in rows:
-        cells = [
-            Text(cell.ljust(width) if column < _WORD_COLUMNS else cell.rjust(width))
-            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ]
+    for row, padded in zip(rows, aligned(rows, _WORD_COLUMNS), strict=True):
+        cells = list(map(Text, padded))
         cells[2].stylize(_COLOURS.get(row[2], ""))
-        line = Text("  ", "bold" if row is _HEADINGS else "").join(cells)
+        line = Text(GAP, "bold" if row is _HEADINGS else "").join(cells)
         line.rstrip()
         yield line
 
@@ -95,7 +94,7 @@ def _faults(report: Report) -> Iterator[Text]:
         yield from (Text(words.fault_in_brief(report, fault)) for fault in others)
     known = [fault for fault in report.faults if fault.failure.known]
     for fault in known:
-        also = f"; also in {words.some(fault.also_in)}" * bool(fault.also_in)
+        also = f"; also in {listed(fault.also_in, words.MOST_NAMED)}" * bool(fault.also_in)
         yield Text(f"known: {words.fault_lines(report, fault)[0]}{also}", "dim")
     if others or known:
         yield Text()
@@ -111,7 +110,7 @@ def _by_quantities(pairs: list[tuple[str, str]], everyone: int) -> Iterator[str]
     for name, text in pairs:
         names.setdefault(text, []).append(name)
     for text, alike in names.items():
-        yield text if len(alike) == everyone else f"{words.some(alike)}: {text}"
+        yield text if len(alike) == everyone else f"{listed(alike, words.MOST_NAMED)}: {text}"
 
 
 def _remarks(report: Report) -> Iterator[str]:
@@ -142,7 +141,7 @@ def _remarks(report: Report) -> Iterator[str]:
     short = [(q.name, q.shortfall) for q in quantities if q.shortfall]
     yield from (f"inconclusive: {line}" for line in _by_quantities(short, 0))
     if never := [name for name in report.never_graded if name not in missing]:
-        yield f"never graded: {words.some(never)}"
+        yield f"never graded: {listed(never, words.MOST_NAMED)}"
     if report.interrupted:
         yield "interrupted: this is the report so far"
 
@@ -161,17 +160,17 @@ def _conclusion(report: Report) -> Text:
 
 
 def _text(report: Report, room: float) -> Text:
-    lines, listed = [*_faults(report)], _implemented(report)
+    lines, tabulated = [*_faults(report)], _implemented(report)
     remarks = [*_remarks(report)]
-    if len(listed) > _MOST_TABULATED:
-        listed = [quantity for quantity in listed if words.standing(quantity) != "pass"]
+    if len(tabulated) > _MOST_TABULATED:
+        tabulated = [quantity for quantity in tabulated if words.standing(quantity) != "pass"]
         left_out = "pass"
-        if len(listed) > _MOST_TABULATED:
-            listed, left_out = [q for q in listed if not q.failures], "pass or have faults"
+        if len(tabulated) > _MOST_TABULATED:
+            tabulated, left_out = [q for q in tabulated if not q.failures], "pass or have faults"
         remarks.insert(
             0, f"the quantities that {left_out} are not listed (--json and --html list them)"
         )
-    lines += [*_table(listed, room), Text()] if listed else []
+    lines += [*_table(tabulated, room), Text()] if tabulated else []
     lines += [*(Text(printable(line)) for line in remarks), _conclusion(report)]
     return Text("\n").join(lines)
 
@@ -182,4 +181,4 @@ def plain_text(report: Report) -> str:
 
 def show(report: Report, console: Console) -> None:
     # A replay line must stay one line, to be copied.
-    console.print(_text(report, console.width if console.is_terminal else inf), soft_wrap=True)
+    console.print(_text(report, room_on(console)), soft_wrap=True)

@@ -1,10 +1,11 @@
 """A check's findings as plain lines, for the terminal, JUnit, pytest and the HTML page alike."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Final
 
 from bayesref.catalogue.result import one_line
+from bayesref.errors import listed
 from bayesref.grading.answers import leaves, shaped_like
 from bayesref.grading.judging.arguments import as_words
 from bayesref.grading.report import NOT_GRADED, Failure, Fault, QuantityReport, Report, TierReport
@@ -14,7 +15,7 @@ from bayesref.version import __version__
 
 _MOST_SHOWN: Final = 400
 _MOST_IN_A_CALL: Final = 1_000
-_MOST_NAMED: Final = 5
+MOST_NAMED: Final = 5
 _MOST_IN_A_FAULT: Final = 12
 _MOST_ELSEWHERE: Final = 3
 
@@ -29,8 +30,8 @@ def format_of(quantity: QuantityReport) -> FloatFormat:
 
 
 def _opening(value: Any, format: FloatFormat) -> str:
-    is_long = isinstance(value, list) and len(value) > _MOST_NAMED
-    return as_words([*value[:_MOST_NAMED], "…"] if is_long else value, format)
+    is_long = isinstance(value, list) and len(value) > MOST_NAMED
+    return as_words([*value[:MOST_NAMED], "…"] if is_long else value, format)
 
 
 def call_words(quantity: str, args: Mapping[str, Any], format: FloatFormat) -> str:
@@ -38,11 +39,6 @@ def call_words(quantity: str, args: Mapping[str, Any], format: FloatFormat) -> s
     if len(given) > _MOST_IN_A_CALL:
         given = ", ".join(f"{name}={_opening(value, format)}" for name, value in args.items())
     return f"{quantity}({given[:_MOST_IN_A_CALL]}{'…' * (len(given) > _MOST_IN_A_CALL)})"
-
-
-def some(names: Sequence[str], most: int = _MOST_NAMED) -> str:
-    more = len(names) - most
-    return ", ".join(names[:most]) + f" and {more} more" * (more > 0)
 
 
 def _digits(digits: float) -> str:
@@ -91,7 +87,7 @@ def fault_lines(report: Report, fault: Fault) -> list[str]:
             ("also at", f"{call_words(name, other.args, format)}: {severity_words(other)}")
         )
     if fault.also_in:
-        parts.append(("also in", some(fault.also_in, _MOST_IN_A_FAULT)))
+        parts.append(("also in", listed(fault.also_in, _MOST_IN_A_FAULT)))
     return _lines(call_words(name, failure.args, format), [*parts, ("replay", failure.replay)])
 
 
@@ -99,7 +95,7 @@ def fault_in_brief(report: Report, fault: Fault) -> str:
     """One line: the severity, the question and the cause."""
     name, failure = fault.quantity, fault.failure
     call = call_words(name, failure.args, format_of(report.quantities[name]))
-    also = f"; also in {some(fault.also_in, _MOST_ELSEWHERE)}" * bool(fault.also_in)
+    also = f"; also in {listed(fault.also_in, _MOST_ELSEWHERE)}" * bool(fault.also_in)
     digits = f", {_digits(failure.digits)}" * bool(failure.digits)
     return printable(f"{failure.severity:<8}{call}: {failure.cause}{digits}{also}")
 

@@ -1,11 +1,10 @@
 """A table of criticism, in the terminal."""
 
-from rich import box
-from rich.table import Table
+from rich.cells import cell_len
 
 from bayesref.posterior.criticism import Findings
 from bayesref.posterior.findings import STANDARD_ERROR
-from bayesref.reports.terminal import console
+from bayesref.reports.terminal import GAP, console, ruled
 from bayesref.reports.text import printable
 
 _HEADINGS = {
@@ -17,7 +16,6 @@ _HEADINGS = {
     "effective_parameters": "effective parameters",
     STANDARD_ERROR: "standard error",
 }
-_GAP = 2
 
 
 def print_findings(findings: Findings, digits: int) -> None:
@@ -35,15 +33,8 @@ def print_findings(findings: Findings, digits: int) -> None:
     if findings.kind == "comparison":
         # There are few models, and they are read side by side.
         first, *columns = (list(row) for row in zip(first, *columns, strict=True))
-    for block in _blocks(columns, out.width - max(map(len, first))):
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
-        table.add_column(first[0], overflow="fold")
-        for column in block:
-            table.add_column(column[0], justify="right", overflow="fold")
-        for cells in zip(first[1:], *(column[1:] for column in block), strict=True):
-            table.add_row(*cells)
-        out.print(table)
-        out.print()
+    for block in _blocks(columns, out.width - max(map(cell_len, first))):
+        out.print("\n".join([*ruled(list(zip(first, *block, strict=True))), ""]), soft_wrap=True)
     for note in [*findings.notes, _standing(findings)]:
         out.print(printable(note))
 
@@ -52,7 +43,7 @@ def _blocks(columns: list[list[str]], room: int) -> list[list[list[str]]]:
     blocks: list[list[list[str]]] = []
     left = 0
     for column in columns:
-        if (width := _GAP + max(map(len, column))) > left:
+        if (width := len(GAP) + max(map(cell_len, column))) > left:
             blocks.append([])
             left = room
         blocks[-1].append(column)

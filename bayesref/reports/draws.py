@@ -1,12 +1,7 @@
 """The verdict on draws, for terminals and notebooks."""
 
-import io
 import math
-from dataclasses import fields
-from os import PathLike
-from pathlib import Path
 
-from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
@@ -14,11 +9,11 @@ from bayesref.draws.evidence import EVIDENCE
 from bayesref.draws.findings import beside
 from bayesref.draws.results import DrawsResult, ParameterResult
 from bayesref.errors import listed
-from bayesref.reports import html
+from bayesref.reports.base import WithPage
 from bayesref.reports.draws_plot import ecdf_plot
+from bayesref.reports.terminal import GAP, VERDICT_STYLES, aligned, column_widths, room_on
 from bayesref.reports.text import printable
 
-STYLES = {"pass": "bold green", "fail": "bold red", "inconclusive": "bold yellow"}
 _URGENCY = {"fail": 0, "inconclusive": 1, "pass": 2}
 _HEADINGS = ("mean", "expected", "sd", "expected", "bias (sd)", "ESS", "R-hat")
 # The columns of figures to show, from the widest terminal to the narrowest.
@@ -26,6 +21,7 @@ _FIGURES = ((1, 2, 3, 4, 5, 6, 7), (1, 2, 5, 6, 7), (5, 6, 7), (5,))
 _MOST_LISTED = 12
 _MOST_PLOTS = 100
 _LOOSE = 0.5
+"""A bound on the bias, in sds, above which a pass by the identities says little."""
 # A terminal shows so many rows and findings. The JSON and the page have them all.
 _MOST_ROWS, _MOST_FINDINGS = 60, 30
 _UNSEEN_BY_IDENTITIES = (
@@ -34,40 +30,21 @@ _UNSEEN_BY_IDENTITIES = (
 )
 
 
-class DrawsReport(DrawsResult):
+class DrawsReport(WithPage, DrawsResult):
     """The verdict on a sampler's draws, which prints as text and shows as a page."""
 
-    @classmethod
-    def of(cls, result: DrawsResult) -> "DrawsReport":
-        """The report of a result."""
-        return cls(**{each.name: getattr(result, each.name) for each in fields(result)})
-
-    def __repr__(self) -> str:
-        stream = io.StringIO()
-        self.show(Console(file=stream, force_terminal=False, force_jupyter=False))
-        return stream.getvalue().rstrip()
-
-    def _repr_html_(self) -> str:
-        return html.fragment("draws.html", **self._context())
-
-    def to_html(self) -> str:
-        """A self-contained page, with each ECDF's difference from the reference and its band."""
-        return html.page("draws.html", **self._context())
-
-    def save_html(self, path: str | PathLike[str]) -> None:
-        """Write `to_html` to a file."""
-        html.save(Path(path), self.to_html())
+    template = "draws.html"
 
     def show(self, console: Console) -> None:
         """Print the table, the findings and the conclusion."""
-        verdict = (self.verdict.upper(), STYLES[self.verdict])
+        verdict = (self.verdict.upper(), VERDICT_STYLES[self.verdict])
         findings = [each for each in self.findings if each != self.doubt]
         if (rest := len(findings) - _MOST_FINDINGS) > 1:
             findings[_MOST_FINDINGS:] = [f"… and {rest:,} more findings."]
         for line in (
             Text(printable(self._extent()), "dim"),
             Text(),
-            *self._table(console.width if console.is_terminal else math.inf),
+            *self._table(room_on(console)),
             Text(),
             *(Text(printable(line)) for line in findings + self._remarks()),
             Text.assemble(verdict, ": ", printable(self.conclusion)),
@@ -147,9 +124,7 @@ class DrawsReport(DrawsResult):
         if self.correlations and all(each.verdict == "pass" for each in self.correlations):
             remarks.append(f"Every correlation agrees ({len(self.correlations)} compared).")
         if self.ungraded:
-            rest = len(self.ungraded) - _MOST_LISTED
-            names = ", ".join(self.ungraded[:_MOST_LISTED]) + f" and {rest:,} more" * (rest > 0)
-            remarks.append(f"Not graded: {names}.")
+            remarks.append(f"Not graded: {listed(self.ungraded, _MOST_LISTED)}.")
         return remarks
 
     def _table(self, width: float) -> list[Text]:
@@ -160,7 +135,7 @@ class DrawsReport(DrawsResult):
             chosen = [p for p in chosen if any(p is each for each in first)]
         rows = [["parameter", *_HEADINGS, "verdict"]]
         rows += [[printable(p.name), *self._cells(p), p.verdict] for p in chosen]
-        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        widths = column_widths(rows)
         fitting = (
             c
             for c in _FIGURES
@@ -168,12 +143,10 @@ class DrawsReport(DrawsResult):
         )
         shown = [i for i in next(fitting, ()) if i - 1 in self._columns]
         lines: list[Text] = []
-        for row in rows:
-            cells = [set_cell_size(row[0], widths[0]), *(row[i].rjust(widths[i]) for i in shown)]
-            verdict = (row[-1], STYLES.get(row[-1], ""))
-            lines.append(
-                Text.assemble("  ".join([*cells, ""]), verdict, style="" if lines else "dim")
-            )
+        for row, cells in zip(rows, aligned(rows), strict=True):
+            figures = GAP.join([cells[0], *(cells[i] for i in shown), ""])
+            verdict = (row[-1], VERDICT_STYLES.get(row[-1], ""))
+            lines.append(Text.assemble(figures, verdict, style="" if lines else "dim"))
         if rest := len(self.parameters) - len(chosen):
             lines.append(Text(f"… and {rest:,} more, which --json and --html list", "dim"))
         return lines
@@ -185,11 +158,9 @@ class DrawsReport(DrawsResult):
         return [i for i, heading in enumerate(_HEADINGS) if is_expected or heading != "expected"]
 
     def _cells(self, result: ParameterResult) -> list[str]:
-        is_bare = self.reference == "identities"
-        mean, sd = (
-            (result.mean, result.sd) if is_bare else (result.expected_mean, result.expected_sd)
-        )
-        return _cells(result, mean, sd)
+        if self.reference == "identities":
+            return _cells(result, result.mean, result.sd)
+        return _cells(result, result.expected_mean, result.expected_sd)
 
     def _context(self) -> dict[str, object]:
         rows = [(p, [self._cells(p)[i] for i in self._columns]) for p in self.parameters.values()]

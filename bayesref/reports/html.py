@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bayesref.files.atomic import replacing
-from bayesref.reports.text import printable
+from bayesref.reports.text import printable_lines
 from bayesref.version import __version__
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def _inert(value: object) -> object:
     """Escape the control characters that autoescaping lets through. Markup is ours already."""
     if isinstance(value, str) and not hasattr(value, "__html__"):
-        return "\n".join(printable(line) for line in value.split("\n"))
+        return printable_lines(value)
     return value
 
 

@@ -8,13 +8,13 @@ from xml.etree import ElementTree as xml
 
 from bayesref.grading.report import QuantityReport, Report
 from bayesref.reports.check_words import explanation, tier_lines
-from bayesref.reports.text import printable
+from bayesref.reports.text import printable, printable_lines
 
 
 def add(parent: xml.Element, tag: str, text: str = "", **attributes: object) -> xml.Element:
     shown = {name: printable(str(value)) for name, value in attributes.items()}
     element = xml.SubElement(parent, tag, shown)
-    element.text = "\n".join(map(printable, text.split("\n"))) or None
+    element.text = printable_lines(text) or None
     return element
 
 

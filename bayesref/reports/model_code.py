@@ -6,6 +6,7 @@ from typing import Any, Final
 from rich.console import Console
 from rich.text import Text
 
+from bayesref.errors import listed
 from bayesref.grading.model_code.conclusion import ModelFailure
 from bayesref.grading.report import Fault, QuantityReport, Report
 from bayesref.reports import check_words as words
@@ -24,7 +25,7 @@ def _number(value: Any) -> str:
 
 
 def _point(args: Mapping[str, Any]) -> str:
-    return words.some([f"{name}={_number(value)}" for name, value in args.items()], _MOST_NAMES)
+    return listed([f"{name}={_number(value)}" for name, value in args.items()], _MOST_NAMES)
 
 
 def _pair(got: float, expected: float) -> tuple[str, ...]:

@@ -11,10 +11,13 @@ from bayesref.posterior.progress import watched
 from bayesref.reports.terminal import console
 from bayesref.reports.text import printable
 
+Advance = Callable[[int, int], None]
+"""Called with how many things are done, and of how many."""
+
 
 @contextmanager
-def progress_on_stderr(doing: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to call with how many things are done, and of how many."""
+def progress_on_stderr(doing: str) -> Iterator[Advance]:
+    """A bar on a terminal, and a line for each quarter in a log."""
     errors = console(stderr=True)
     if not errors.is_interactive:
         yield _by_quarters(errors, doing)
@@ -26,8 +29,8 @@ def progress_on_stderr(doing: str) -> Iterator[Callable[[int, int], None]]:
 
 
 @contextmanager
-def progress_on_a_terminal(doing: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to call with how much is done, and of how much. A log gets nothing."""
+def progress_on_a_terminal(doing: str) -> Iterator[Advance]:
+    """The same, but a log gets nothing."""
     is_watched = console(stderr=True).is_interactive
     with progress_on_stderr(doing) if is_watched else nullcontext(lambda *_: None) as progress:
         yield progress
@@ -46,7 +49,7 @@ def spinner() -> Iterator[None]:
         yield
 
 
-def _by_quarters(errors: Console, doing: str) -> Callable[[int, int], None]:
+def _by_quarters(errors: Console, doing: str) -> Advance:
     shown: set[int] = set()
 
     def report(done: int, total: int) -> None:

@@ -1,9 +1,7 @@
 """The verdict on a sampler, for terminals and as JUnit XML; and the list of targets."""
 
-import io
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from collections.abc import Iterable
 from typing import Final
 from xml.etree import ElementTree as xml
 
@@ -11,33 +9,25 @@ from rich.console import Console
 from rich.text import Text
 
 from bayesref.reports import junit
+from bayesref.reports.base import Printed
+from bayesref.reports.terminal import GAP, VERDICT_STYLES, aligned
 from bayesref.reports.text import printable
 from bayesref.testbed.results import SamplerResult, TargetResult
 from bayesref.testbed.target import Target
 
-_STYLES: Final = {"pass": "bold green", "fail": "bold red", "inconclusive": "bold yellow"}
 _FINDINGS_SHOWN: Final = 2
 _FINDINGS_EXPLAINED: Final = 12
 
 
-class SamplerReport(SamplerResult):
+class SamplerReport(Printed, SamplerResult):
     """The verdict on a sampler, which prints as a table."""
-
-    @classmethod
-    def of(cls, result: SamplerResult) -> "SamplerReport":
-        return cls(**{each.name: getattr(result, each.name) for each in fields(result)})
-
-    def __repr__(self) -> str:
-        stream = io.StringIO()
-        self.show(Console(file=stream, force_terminal=False, force_jupyter=False))
-        return stream.getvalue().rstrip()
 
     def show(self, console: Console) -> None:
         """Print the table, the first findings on each target, and the conclusion."""
         results = sorted(self.targets.values(), key=lambda each: each.verdict != "fail")
         remarks = [f"{r.name}: {text}" for r in results for text in r.findings[:_FINDINGS_SHOWN]]
         remarks += [f"Note: {note}." for note in self.notes]
-        verdict = (self.verdict.upper(), _STYLES[self.verdict])
+        verdict = (self.verdict.upper(), VERDICT_STYLES[self.verdict])
         for line in (
             *self._table(),
             Text(),
@@ -75,9 +65,9 @@ class SamplerReport(SamplerResult):
             )
             cells = ("–" if value is None else format(value, form) for value, form in figures)
             rows.append([each.name, *cells, each.outcome])
-        heading, *lines = _aligned([row[:-1] for row in rows], left=1)
+        heading, *lines = map(GAP.join, aligned([row[:-1] for row in rows]))
         return [Text(f"{heading}  outcome", "dim")] + [
-            Text.assemble(line, "  ", (each.outcome, _STYLES[each.verdict]))
+            Text.assemble(line, "  ", (each.outcome, VERDICT_STYLES[each.verdict]))
             for line, each in zip(lines, results, strict=True)
         ]
 
@@ -110,14 +100,5 @@ def explanation(result: TargetResult) -> str:
 def listing(targets: Iterable[Target]) -> list[str]:
     """A line for each target."""
     targets = list(targets)
-    lines = _aligned([[each.name, each.tier, f"{each.dimension:,}"] for each in targets], left=2)
-    return [f"{line}  {each.summary}" for line, each in zip(lines, targets, strict=True)]
-
-
-def _aligned(rows: Sequence[Sequence[str]], left: int) -> list[str]:
-    """The first `left` columns are set to the left, and the others to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join((str.ljust if k < left else str.rjust)(c, widths[k]) for k, c in enumerate(row))
-        for row in rows
-    ]
+    rows = aligned([[each.name, each.tier, f"{each.dimension:,}"] for each in targets], left=2)
+    return [GAP.join([*row, each.summary]) for row, each in zip(rows, targets, strict=True)]

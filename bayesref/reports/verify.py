@@ -15,8 +15,8 @@ from rich.text import Text
 
 from bayesref.golden import Audit, Finding
 from bayesref.golden.store import line_of
-from bayesref.reports.terminal import console
-from bayesref.reports.text import printable
+from bayesref.reports.terminal import VERDICT_STYLES, console
+from bayesref.reports.text import printable, printable_lines
 from bayesref.reports.verify_tables import Section, sections
 
 MOST_PROBLEMS: Final = 20
@@ -30,7 +30,6 @@ _STYLES: Final = {
     "erratum": "yellow",
     "not": "dim",
 }
-_VERDICT_STYLES: Final = {"pass": "bold green", "fail": "bold red", "inconclusive": "bold yellow"}
 
 
 def audit_json(audit: Audit) -> dict[str, Any]:
@@ -67,16 +66,12 @@ def print_audit(audit: Audit) -> None:
         out.print()
     if len(problems) > MOST_PROBLEMS:
         out.print(f"{len(problems) - MOST_PROBLEMS:,} more went wrong; --json lists them all.\n")
-    out.print(Text.assemble((audit.verdict.upper(), _VERDICT_STYLES[audit.verdict]), _tally(audit)))
-
-
-def _inert(text: str) -> str:
-    return "\n".join(map(printable, text.split("\n")))
+    out.print(Text.assemble((audit.verdict.upper(), VERDICT_STYLES[audit.verdict]), _tally(audit)))
 
 
 def _cells(row: tuple[str, ...]) -> list[Text]:
     style = _STYLES.get(row[-1].split()[0], "green")
-    return [*(Text(_inert(cell)) for cell in row[:-1]), Text(row[-1], style)]
+    return [*(Text(printable_lines(cell)) for cell in row[:-1]), Text(row[-1], style)]
 
 
 def _print_section(out: Console, section: Section) -> None:
@@ -97,7 +92,7 @@ def _widths(section: Section, room: int) -> list[int] | None:
     """Column widths that break no word and no status; None if there is no room for a table."""
     widths, floors = [], []
     for column in zip(section.header, *section.rows, strict=True):
-        text = _inert("\n".join(column))
+        text = printable_lines("\n".join(column))
         widths.append(max(map(cell_len, text.split("\n"))))
         floors.append(max(map(cell_len, text.split())))
     floors[1], floors[-1] = max(floors[1], min(widths[1], section.least_prose)), widths[-1]
