@@ -37,10 +37,11 @@ from bayesref.grading.settings.options import AUTOMATIC
 from bayesref.grading.settings.pyproject import COMMAND_LINE_KEYS, find_config
 from bayesref.reports import check_html, junit
 from bayesref.reports.check import show
-from bayesref.reports.progress import progress_on_stderr
+from bayesref.reports.progress import Advance, progress_on_stderr
 from bayesref.reports.terminal import console
 
 MEMORY: Final = Path(".bayesref")
+"""Where failures are kept, to be asked again first in the next run."""
 
 _FILE_REPORTS: Final = {"junit": junit.render, "html": check_html.render}
 
@@ -128,7 +129,9 @@ def _implementation(options: argparse.Namespace, settings: Settings) -> Implemen
     return Program(options.command, options.folder, start_seconds=seconds)
 
 
-def _grade(options: argparse.Namespace, settings: Settings) -> tuple[Report, Any]:
+def _grade(
+    options: argparse.Namespace, settings: Settings, progress: Advance
+) -> tuple[Report, Any]:
     """The report, and where a baseline can ask its own cases again."""
     if options.values is not None:
         from bayesref.grading.vectors.answer_files import read_values
@@ -136,29 +139,16 @@ def _grade(options: argparse.Namespace, settings: Settings) -> tuple[Report, Any
         rows, words = partial(read_values, options.values), ("--values", options.values)
         return grade_answered(rows(), settings, name=options.values, words=words), rows
     implementation = _implementation(options, settings)
-    with progress_on_stderr("checking") as progress:
-        return check(implementation, settings, progress=progress), implementation
+    return check(implementation, settings, progress=progress), implementation
 
 
-def _graded_against_baseline(options: argparse.Namespace, settings: Settings) -> Report:
-    from bayesref.grading import baseline
-
-    path = options.baseline
-    if path.exists() or not options.update_baseline:
-        baseline.load(path)
-    report, source = _grade(options, settings)
-    apply = baseline.update if options.update_baseline else baseline.compare
-    return apply(path, report, source, settings)
-
-
-def _graded_model(options: argparse.Namespace) -> Report:
+def _graded_model(options: argparse.Namespace, progress: Advance) -> Report:
     from bayesref.grading.baseline.of_models import against_baseline
     from bayesref.grading.model_code.run import check_model
 
     target = options.target or options.values or Program(options.command, options.folder)
     given = {"data": options.data, "map": options.map, "folder": options.folder}
-    with progress_on_stderr("checking") as progress:
-        report = check_model(target, options.model, progress=progress, **given, **given_in(options))
+    report = check_model(target, options.model, progress=progress, **given, **given_in(options))
     if options.baseline:
         return against_baseline(
             options.baseline, report, options.model, update=options.update_baseline
@@ -166,12 +156,18 @@ def _graded_model(options: argparse.Namespace) -> Report:
     return report
 
 
-def _graded_quantities(options: argparse.Namespace) -> Report:
+def _graded_quantities(options: argparse.Namespace, progress: Advance) -> Report:
     settings = settings_from(options)
     settings = replace(settings, jobs=settings.jobs or AUTOMATIC, memory=settings.memory or MEMORY)
-    if options.baseline:
-        return _graded_against_baseline(options, settings)
-    return _grade(options, settings)[0]
+    if not (path := options.baseline):
+        return _grade(options, settings, progress)[0]
+    from bayesref.grading import baseline
+
+    if path.exists() or not options.update_baseline:
+        baseline.load(path)  # A damaged one is refused before the long run.
+    report, source = _grade(options, settings, progress)
+    apply = baseline.update if options.update_baseline else baseline.compare
+    return apply(path, report, source, settings)
 
 
 def _write_files(options: argparse.Namespace, report: Report) -> None:
@@ -193,7 +189,9 @@ def _show(options: argparse.Namespace, report: Report) -> None:
 def run(options: argparse.Namespace) -> int:
     _fill_from_config(options)
     _require_usable(options)
-    report = _graded_quantities(options) if options.model is None else _graded_model(options)
+    graded = _graded_quantities if options.model is None else _graded_model
+    with progress_on_stderr("checking") as progress:
+        report = graded(options, progress)
     try:
         _write_files(options, report)
     except OSError:

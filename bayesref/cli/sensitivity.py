@@ -73,6 +73,6 @@ def run(options: argparse.Namespace) -> int:
             mass=options.mass,
             digits=options.digits,
         )
-    if options.plot:
-        pictures.save(plot_sensitivity(findings), options.plot)
+        if options.plot:
+            pictures.save(plot_sensitivity(findings), options.plot)
     return show(findings, options)

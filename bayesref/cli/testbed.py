@@ -113,10 +113,8 @@ def run(options: argparse.Namespace) -> int:
     if (path := options.junit) and (path.is_dir() or not path.parent.is_dir()):
         raise InvalidError(f"--junit: {path} must be a file in a folder that exists")
     keywords = {name: getattr(options, name) for name in _KEYWORDS}
-    with _printing_to_stderr():
-        sampler = _load(options.sampler)
-        with progress_on_stderr("sampling") as progress:
-            report = check_sampler(sampler, progress=progress, **keywords)
+    with _printing_to_stderr(), progress_on_stderr("sampling") as progress:
+        report = check_sampler(_load(options.sampler), progress=progress, **keywords)
     if not options.json:
         report.show(console())
     if path:

@@ -63,9 +63,9 @@ def _stored_input(text: str) -> Any:
 
 
 def _audit(options: argparse.Namespace) -> golden.Audit:
-    if options.replay:
-        return golden.replay(options.replay[0], _stored_input(options.replay[1]))
     with progress_on_stderr("verifying") as progress:
+        if options.replay:
+            return golden.replay(options.replay[0], _stored_input(options.replay[1]))
         return golden.verify(
             options.golden,
             only=options.only,
