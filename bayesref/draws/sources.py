@@ -8,15 +8,17 @@ from functools import lru_cache
 from itertools import islice
 from math import prod
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesref.draws.axes import FEWEST_STEPS, interleaved_chains, steps_run_down
-from bayesref.errors import InvalidError, quoted
+from bayesref.errors import InvalidError, at_key, quoted
 from bayesref.files.chains import (
     DIVERGING,
+    MAX_DRAWS,
     STAN_DIVERGENT,
     Chains,
     Column,
@@ -27,6 +29,8 @@ from bayesref.files.chains import (
 )
 from bayesref.files.draws import read_draws
 from bayesref.files.labelled import has_draws, labelled_chains, posterior_chains
+from bayesref.files.numpy_arrays import is_numpy, read_arrays
+from bayesref.files.opening import opening
 from bayesref.files.plain_draws import arranged, is_bookkeeping
 from bayesref.files.tables import MAX_COLUMNS
 
@@ -72,7 +76,7 @@ def _as_given(draws: Any, names: Sequence[str], wanted: Sequence[str]) -> Chains
         draws = [draws]
     if isinstance(draws, list | tuple) and draws:
         if all(isinstance(each, str | PathLike) for each in draws):
-            return _untangled(read_draws(draws), wanted)
+            return _from_files(list(map(Path, draws)), names, wanted)
         if all(isinstance(each, Mapping) or hasattr(each, "columns") for each in draws):
             return joined([_chains(each, names, wanted) for each in draws])
     if hasattr(draws, "to_frame") and len(names) == 1:
@@ -84,11 +88,29 @@ def _as_given(draws: Any, names: Sequence[str], wanted: Sequence[str]) -> Chains
         return posterior_chains(posterior, getattr(draws, "sample_stats", None), "the data set")
     if has_draws(draws):
         return _from_labelled_array(draws, names, wanted)
+    if isinstance(draws, np.ndarray) and draws.dtype.names:  # A structured array.
+        draws = {name: draws[name] for name in draws.dtype.names}
     if not isinstance(draws, Mapping):
         return _from_bare_array(draws, names)
     if draws and all(map(has_draws, draws.values())):
         return labelled_chains(draws, _SOURCE)
     return _from_arrays(draws, wanted)
+
+
+def _from_files(paths: Sequence[Path], names: Sequence[str], wanted: Sequence[str]) -> Chains:
+    """NumPy's files do not say what their axes are, so they are read as arrays in memory are."""
+    starts = {path: opening(path) for path in paths}
+    if not any(map(is_numpy, starts.values())):
+        return _untangled(read_draws(paths), wanted)
+
+    def chains_in(path: Path) -> Chains:
+        if not is_numpy(starts[path]):
+            return _chains(path, names, wanted)
+        arrays = read_arrays(path, starts[path])
+        with at_key(str(path)):
+            return replace(_chains(arrays, names, wanted), source=str(path))
+
+    return joined([chains_in(path) for path in paths])
 
 
 def _from_frame(frame: Any) -> Chains:
@@ -146,6 +168,8 @@ def _from_arrays(given: Mapping[Any, Any], wanted: Sequence[str]) -> Chains:
     lengths = first.lengths(axes)
     if not lengths or not all(lengths):
         raise InvalidError("there are no draws, or a chain is empty")
+    if sum(lengths) > MAX_DRAWS:
+        raise InvalidError(f"{_SOURCE} are past the limit of {MAX_DRAWS:,} draws")
     if sum(prod(each.element_shape(axes)) for each in variables.values()) > MAX_COLUMNS:
         raise InvalidError(f"{_SOURCE} are past the limit of {MAX_COLUMNS:,} parameters")
     places, aliases = {}, {}

@@ -14,6 +14,8 @@ from bayesref.errors import InvalidError, quoted, suggestion
 
 Column = NDArray[np.float64]
 
+MAX_DRAWS = 10**8
+
 # The flag of a divergent transition, as Stan names it, and as ArviZ and NumPyro do.
 STAN_DIVERGENT, DIVERGING = "divergent__", "diverging"
 _NUMBERED = re.compile(r"([^\[]+)\[([+-]?[0-9]+(?:\.[0-9]*)?(?:e[+-]?[0-9]{1,3})?|true|false)\]")

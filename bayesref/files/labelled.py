@@ -16,13 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesref.errors import BayesrefError, InvalidError, quoted
-from bayesref.files.chains import DIVERGING, Chains, Column, element_name, real_numbers
+from bayesref.files.chains import DIVERGING, MAX_DRAWS, Chains, Column, element_name, real_numbers
 from bayesref.files.tables import MAX_COLUMNS
 
 if TYPE_CHECKING:
     from xarray import DataArray, Dataset
-
-MAX_DRAWS = 10**8
 
 _WEIGHTS = "log_weight"
 

@@ -13,6 +13,8 @@ from typing import Any, BinaryIO, Final, TextIO
 from bayesref.errors import InvalidError
 
 OPENING_BYTES: Final = 4096
+NPY_SIGNATURE: Final = b"\x93NUMPY"
+ZIP_SIGNATURE: Final = b"PK\x03\x04"
 
 _UNPACKERS: Final[dict[str, Callable[..., Any]]] = {
     ".gz": gzip.open,
@@ -22,10 +24,10 @@ _UNPACKERS: Final[dict[str, Callable[..., Any]]] = {
 _AS_CSV: Final = "save it as CSV in UTF-8"
 # By the bytes with which each format begins.
 _OTHER_FORMATS: Final = {
-    b"PK\x03\x04": f"a workbook such as Excel's .xlsx, or another zip archive; {_AS_CSV}",
+    ZIP_SIGNATURE: f"a workbook such as Excel's .xlsx, or another zip archive; {_AS_CSV}",
     b"\xd0\xcf\x11\xe0": f"an Excel workbook (.xls); {_AS_CSV}",
     b"\x1f\x8b": "compressed with gzip; end its name in .gz, or for R's .rds use write.csv",
-    b"\x93NUMPY": f"a NumPy array (.npy); give it from Python, or {_AS_CSV}",
+    NPY_SIGNATURE: f"a NumPy array (.npy), which is read only as draws; {_AS_CSV}",
     b"PAR1\x15": f"a Parquet file; {_AS_CSV}",
     b"\x89HDF": f"netCDF or HDF5, which is read only as draws and only uncompressed; {_AS_CSV}",
 }
@@ -37,7 +39,8 @@ def plain_name(path: Path) -> Path:
 
 
 @contextmanager
-def _unpacked(path: Path) -> Iterator[BinaryIO]:
+def open_bytes(path: Path) -> Iterator[BinaryIO]:
+    """A file, unpacked if its suffix says that it is compressed."""
     try:
         with _UNPACKERS.get(path.suffix.lower(), open)(path, "rb") as stream:
             yield stream
@@ -52,7 +55,7 @@ def opening(path: Path) -> bytes:
     """The first bytes of a file, unpacked. A pipe can be read only once, so it gives none."""
     if not path.is_file():
         return b""
-    with _unpacked(path) as stream:
+    with open_bytes(path) as stream:
         return stream.read(OPENING_BYTES)
 
 
@@ -64,7 +67,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
         if start.startswith(signature):
             raise InvalidError(f"{path} is {description}")
     try:
-        with _unpacked(path) as stream, io.TextIOWrapper(stream, encoding="utf-8-sig") as text:
+        with open_bytes(path) as stream, io.TextIOWrapper(stream, encoding="utf-8-sig") as text:
             yield text
     except UnicodeDecodeError:
         raise InvalidError(f"{path} is not UTF-8 text; save it in UTF-8") from None
