@@ -7,7 +7,9 @@ Each module imports only those above it.
     layout       where numbers stand in the code's lists and matrices
     forms        the arguments that the code takes, and the density that they then have
     points       where to ask: near the posterior, and far out, where weak lines show
+    careless     what textbook formulas lose to rounding and overflow, far from the posterior
     comparison   the code's answers beside the file's, with what rounding allows
+    floors       guards against log(0), which show only far from the posterior
     asking       the code's replies, read as numbers
     matching     how the code holds the parameters, where the user has not said
     mistakes     the usual faults, each as a change to the log density

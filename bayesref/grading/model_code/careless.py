@@ -59,7 +59,7 @@ class Careless:
                 losses = np.where(weights == 0, 0, np.exp(-at(term)) * abs(weights))
                 found += losses.sum(-1, keepdims=True)
         for own, whole in self._truncated:
-            ours, theirs = _by_row(at, own), _by_row(at, whole)
+            ours, theirs = by_row(at, own), by_row(at, whole)
             if ours is not None and theirs is not None and ours.shape == theirs.shape:
                 found += np.exp(ours - theirs).sum(1, keepdims=True)
         return found
@@ -84,7 +84,7 @@ class Careless:
         )
 
 
-def _by_row(at: Doubles, own: list[Factor]) -> Floats | None:
+def by_row(at: Doubles, own: list[Factor]) -> Floats | None:
     """A line's log density in each row or element, if its factors say which they hold."""
     values = [np.broadcast_to(at(f.term), (at.count, len(f.counts))) for f in own]
     covered = [factor.rows for factor in own if factor.rows]

@@ -7,7 +7,7 @@ answer between the two is not graded, unless a named mistake reproduces it.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from functools import cached_property, reduce
 from typing import Final, Self
@@ -26,7 +26,10 @@ from bayesref.symbolic.algebra import walk
 
 _BY_POINT: Final = ("points", "answers", "got", "truth", "strict", "lenient", "_is_widened")
 _LENIENCE: Final = 8
-_SLOPE_OF_A_CHANGE: Final = 200
+"""The lenient allowance is this many times its first-order bound."""
+_GROSS: Final = 100
+"""A gradient that has lost a row is off by more than so many strict allowances."""
+_ULPS_OF_A_CHANGE: Final = 200
 """Units of rounding allowed in what a mistake adds, whose own error bound is not worked out."""
 
 
@@ -78,9 +81,16 @@ class Comparison(ABC):
     def centred(self, gaps: Floats, allowance: Floats) -> Floats:
         """Without whatever the code is free to add."""
 
-    def _in_batches(self, function: Callable[..., Floats], *arrays: Floats) -> Floats:
-        copies = self.form.summation.count if self.form.summation else 1
-        return self.statement.in_batches(function, *arrays, copies=copies)
+    @abstractmethod
+    def largest_rise(self, line: Terms, is_deep: Flags) -> Floats:
+        """At each point, the most that a floor under the line's rows can add to the log density.
+
+        `is_deep` marks the points at which every row would be under the floor.
+        """
+
+    @abstractmethod
+    def agrees_if_raised(self, rise: Floats) -> Flags:
+        """The points that pass if floors under its rows add up to `rise` to the log density."""
 
     def _total(self, terms: Terms) -> Floats:
         summation = self.form.summation
@@ -90,7 +100,7 @@ class Comparison(ABC):
                 return self._evaluate(terms, some)
             return self._summed(summation.weigh(terms, some), summation)
 
-        return self._in_batches(of_batch, self.points)
+        return self.form.in_batches(of_batch, self.points)
 
     def change(self, terms: Terms) -> Floats:
         """What these terms add to the truth."""
@@ -121,7 +131,7 @@ class Comparison(ABC):
                 summation.over_states(found) if summation else found, some, given
             )
 
-        found = self._in_batches(of_batch, points, answers)
+        found = self.form.in_batches(of_batch, points, answers)
         found = np.where(np.isnan(found), np.inf, found)
         return found * (_LENIENCE if is_lenient else 1) + self.accuracy.atol
 
@@ -179,13 +189,17 @@ class Comparison(ABC):
         own.widen(np.ones(len(own.points), dtype=bool))
         return np.asarray(is_far[chosen] | (own.lenient > 1e4 * own.strict).any(1))
 
+    def slack(self, change: Floats) -> Floats:
+        """The allowance for rounding in what a mistake adds."""
+        unit = _ULPS_OF_A_CHANGE * self.accuracy.format.epsilon + self.accuracy.rtol
+        return np.asarray(np.nan_to_num(unit * abs(change)))
+
     def misses(self, change: Floats | None = None) -> tuple[Flags, Flags]:
         """The points beyond the strict allowance, and the lenient, if the truth is so changed."""
         gaps, slack = self.gaps, np.zeros(1)
         with np.errstate(all="ignore"):
             if change is not None:
-                unit = _SLOPE_OF_A_CHANGE * self.accuracy.format.epsilon + self.accuracy.rtol
-                gaps, slack = gaps - change, np.nan_to_num(unit * abs(change))
+                gaps, slack = gaps - change, self.slack(change)
             sizes = abs(self.centred(gaps, self.strict + slack))
             strict, lenient = (
                 ~(sizes <= allowance + slack) for allowance in (self.strict, self.lenient)
@@ -260,6 +274,14 @@ class Densities(Comparison):
         surest = np.where(np.isfinite(self.gaps), allowance, np.inf).argmin()
         return change - change[surest], allowance + allowance[surest]
 
+    def largest_rise(self, line: Terms, is_deep: Flags) -> Floats:
+        gaps, allowance = self.relative(self.gaps, self.strict)
+        return np.asarray(np.maximum(gaps, 0) + _LENIENCE * allowance)[:, 0]
+
+    def agrees_if_raised(self, rise: Floats) -> Flags:
+        gaps, allowance = (x[:, 0] for x in self.relative(self.gaps, self.lenient))
+        return np.asarray((-allowance <= gaps) & (gaps <= allowance + rise))
+
 
 class Gradients(Comparison):
     """Gradients, compared in the file's variables: on a simplex, only along it."""
@@ -305,3 +327,15 @@ class Gradients(Comparison):
 
     def centred(self, gaps: Floats, allowance: Floats) -> Floats:
         return gaps
+
+    def largest_rise(self, line: Terms, is_deep: Flags) -> Floats:
+        # A row loses its whole slope however far under the floor it lies. So the rise is unbounded
+        # where the error is large enough for that, and is 0 elsewhere.
+        error, slope = ((abs(x) / self.strict).max(1) for x in (self.gaps, self.change(line)))
+        least_error = np.minimum(slope / 2, np.where(is_deep, np.inf, _GROSS))
+        return np.where(error + _LENIENCE < least_error, 0, np.inf)
+
+    def agrees_if_raised(self, rise: Floats) -> Flags:
+        # A row loses at most the share `rise` of its slope. `strict` is over ε times that slope.
+        lost = rise[:, None] * self.strict / self.accuracy.format.epsilon
+        return np.asarray((abs(self.gaps) <= self.lenient + lost).all(1))

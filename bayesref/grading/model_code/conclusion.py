@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Final
 
 import numpy as np
@@ -11,6 +12,7 @@ from bayesref.errors import listed
 from bayesref.grading.implementation import Arguments, Reply
 from bayesref.grading.model_code.comparison import Comparison, Densities
 from bayesref.grading.model_code.diagnosis import Ask, Diagnosis, Finding
+from bayesref.grading.model_code.floors import floored_lines
 from bayesref.grading.model_code.statement import Statement, Terms, terms_of
 from bayesref.grading.report import Failure, TierReport
 from bayesref.grading.verdict import MOST_DIGITS
@@ -57,8 +59,8 @@ class Outcomes:
         self.reasons = np.full(len(replies), "", dtype=object)
         """Why a point is not graded, if it is not."""
         doubted = ~self.is_finite & np.isin(statuses, ("value", "error"))
-        if doubted.any() and (doubted := doubted & ~(is_near := self._is_within_reach())).any():
-            excused = comparison.may_overflow(doubted, is_near)
+        if doubted.any() and (doubted := doubted & ~self._is_within_reach).any():
+            excused = comparison.may_overflow(doubted, self._is_within_reach)
             self.reasons[np.flatnonzero(doubted)[excused]] = "ill_conditioned"
         self.reasons[~np.isfinite(comparison.truth + comparison.strict).all(1)] = "undecided"
         for k in np.flatnonzero(statuses == "unsupported").tolist():
@@ -68,15 +70,30 @@ class Outcomes:
         comparison.widen(self.missed)
         self.wrong = comparison.misses()[1] & self.missed
         self.passed = self.is_finite & ~self.missed
+        self.floored = self._floored_lines() if self.wrong.any() else []
+        """The lines under whose densities the code has a harmless floor."""
+        self.wrong &= not self.floored
 
+    def _floored_lines(self) -> list[str]:
+        graded = self.is_finite
+        with np.errstate(all="ignore"):
+            return floored_lines(
+                self.comparison.only(graded), self.wrong[graded], self._is_within_reach[graded]
+            )
+
+    @cached_property
     def _is_within_reach(self) -> Flags:
         """Where a sampler may go. Ordinary points come from a rough normal, and some stray."""
-        statement = self.comparison.statement
+        form, joint = self.comparison.form, self.comparison.statement.joint
+
+        def log_density(points: Floats) -> Floats:
+            if form.summation is None:
+                return joint.log_density(points)
+            return form.summation.weigh(terms_of(joint.factors), points).log_sum[:, 0]
+
         is_ordinary = np.asarray(self.tiers != "wide")
-        if self.comparison.form.summation:
-            return is_ordinary
-        logs = statement.in_batches(statement.joint.log_density, self.comparison.points)
-        least = logs[is_ordinary].max(initial=-np.inf) - statement.joint.size - _OUT_OF_REACH
+        logs = form.in_batches(log_density, self.comparison.points)
+        least = logs[is_ordinary].max(initial=-np.inf) - joint.size - _OUT_OF_REACH
         return np.asarray(is_ordinary & (logs >= least))
 
     @property
@@ -118,7 +135,7 @@ class Outcomes:
         self, ask: Ask | None, replay: str
     ) -> tuple[dict[str, TierReport], list[ModelFailure]]:
         failures = list(self._mishaps(replay))
-        if self.missed.any():
+        if self.missed.any() and not self.floored:
             diagnosis = Diagnosis(self.comparison.only(self.is_finite), ask)
             findings = diagnosis.named()
             if findings:

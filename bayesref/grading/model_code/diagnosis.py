@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import combinations, product
+from itertools import product
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -22,6 +22,8 @@ from bayesref.posterior.multilevel.formulas import Floats
 from bayesref.symbolic.algebra import Term
 
 Ask = Callable[[Floats], Comparison]
+_Tried = tuple[Mistake, Floats]
+"""With what it adds at the screening points."""
 
 _SCREENED: Final = 12
 """Points at which a mistake is tried first."""
@@ -85,7 +87,7 @@ class Diagnosis:
         spread = misses[np.linspace(0, len(misses) - 1, _SCREENED - 4).astype(int) * 2 // 3]
         self._chosen = np.unique(np.r_[self._surest, order[:3], spread])
         self._few = comparison.only(self._chosen)
-        self._tried: list[tuple[Mistake, Floats]] = []
+        self._tried: list[_Tried] = []
 
     def _agrees(self, comparison: Comparison, change: Floats) -> bool:
         strict, lenient = comparison.misses(change)
@@ -110,10 +112,27 @@ class Diagnosis:
         """One mistake, the same one on several lines, or two; else nothing."""
         if found := self._first(self._candidates()) or self._first(self._repeated()):
             return [Finding(*found[:3])]
-        for (a, at_a), (b, at_b) in combinations(self._tried[:_MOST_PAIRED], 2):
+        for (a, at_a), (b, at_b) in self._plausible_pairs():
             if a.lines != b.lines and self._explains([*a.change, *b.change], at_a + at_b):
                 return [Finding(*a[:3]), Finding(*b[:3])]
         return []
+
+    def _plausible_pairs(self) -> Iterator[tuple[_Tried, _Tried]]:
+        """Pairs of the mistakes that were tried, less those that plainly miss the screening points.
+
+        Thousands of pairs are ruled out at once, by a bound that is wider than that of `_agrees`.
+        """
+        few, tried = self._few, self._tried[:_MOST_PAIRED]
+        with np.errstate(all="ignore"):
+            gaps, allowance = few.relative(few.gaps, few.lenient)
+            changes = np.array([few.relative(at, few.lenient)[0] for _, at in tried])
+            slacks = np.array([(slack := few.slack(at)) + slack.max(0) for _, at in tried])
+            is_ruled_out = [
+                (abs(gaps - change - changes) > 2 * (allowance + slack + slacks)).any((1, 2))
+                for change, slack in zip(changes, slacks, strict=True)
+            ]
+        for first, row in enumerate(is_ruled_out):
+            yield from ((tried[first], tried[k]) for k in np.flatnonzero(~row) if k > first)
 
     def _other_numbers(self, line: str) -> Finding | None:
         """The line with other numbers for its arguments, if some short ones give the answers."""

@@ -4,7 +4,7 @@ A map such as theta = mu + tau*z is solved for the code's own name, z. The code'
 the file's times |∂theta/∂z|.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Final
@@ -290,6 +290,11 @@ class Form:
     def width(self) -> int:
         """The numbers that one point takes, in each step of a formula."""
         return self.statement.width * (self.summation.count if self.summation else 1)
+
+    def in_batches(self, function: Callable[..., Floats], *arrays: Floats) -> Floats:
+        """As `Statement.in_batches`, for a function that takes each point in every summed state."""
+        copies = self.summation.count if self.summation else 1
+        return self.statement.in_batches(function, *arrays, copies=copies)
 
     def values(self, points: Floats) -> Floats:
         """Every number that the code is given, along a last axis."""

@@ -335,6 +335,12 @@ class _Run:
             if failures
             else _shortfall(outcomes, [n for n, seen in faint.items() if seen.max() < SHOWN])
         )
+        if floored := list(map(self._statement.title, outcomes.floored)):
+            self._notes.append(
+                f"the code seems to put a floor under the density of {listed(floored, MOST_NAMED)},"
+                " as log(1e-300 + pdf) does; it has no effect near the posterior, and the far"
+                " points where it has were not graded"
+            )
         allowance = float(np.median(comparison.strict[: len(near)])) - accuracy.atol
         if isinstance(comparison, Densities) and allowance > _BLUNT:
             self._notes.append(

@@ -99,7 +99,7 @@ class Draws(Densities):
             steepest = np.maximum(slopes(some + radius), slopes(some - radius))
             return np.asarray(np.where(radius > 0, steepest * radius, 0).sum(1, keepdims=True))
 
-        allowance = 1.1 * self._in_batches(moved, self.points, radii)
+        allowance = 1.1 * self.form.in_batches(moved, self.points, radii)
         self.strict = self.strict + allowance + written_radius(self.answers[:, 0])[:, None]
         self.lenient = self.strict.copy()
 

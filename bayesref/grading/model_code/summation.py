@@ -63,11 +63,15 @@ class Summation:
             )
         return found[0] if found else np.full(rows, self._elements)
 
-    def weigh(self, terms: Terms, points: Floats) -> Weighted:
-        joint, size = self._statement.joint, self._elements + 1
+    def in_each_state(self, points: Floats) -> Floats:
+        """Each point, once for every state."""
         spread = np.repeat(points, self.count, axis=0)
         for block, states in zip(self._blocks, self._states.T, strict=True):
             spread[:, block.coordinates] = np.tile(states, len(points))[:, None]
+        return spread
+
+    def weigh(self, terms: Terms, points: Floats) -> Weighted:
+        joint, size, spread = self._statement.joint, self._elements + 1, self.in_each_state(points)
         at, logs = Doubles(joint.constants, joint.split(spread)), np.zeros(len(spread) * size)
         groups = [self._groups(term, len(weights)) for term, weights in terms]
         for (term, weights), own in zip(terms, groups, strict=True):

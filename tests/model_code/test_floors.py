@@ -1,0 +1,95 @@
+"""A guard against log(0) passes if it changes nothing near the posterior, and hides no fault."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+from bayesref import Model
+from tests.model_code.support import GRADIENT, graded, normal
+
+RANDOM = np.random.default_rng(3)
+Y = np.where(RANDOM.random(60) < 0.4, RANDOM.normal(-2, 1, 60), RANDOM.normal(3, 1.5, 60)).round(2)
+PRIORS = {
+    "w": "beta(a=2, b=2)",
+    "a": "normal(mean=0, sd=5)",
+    "b": "normal(mean=0, sd=5)",
+    "s": "half_normal(scale=2)",
+}
+MIXTURE = Model(PRIORS, {"y": "w*normal(mean=a, sd=s) + (1 - w)*normal(mean=b, sd=s)"}, {"y": Y})
+LABELLED = Model(
+    PRIORS | {"z[row]": "bernoulli(p=w)"},
+    {"y": "normal(mean=z[row]*a + (1 - z[row])*b, sd=s)"},
+    {"y": Y, "row": np.arange(60)},
+)
+LOCATION = Model({"m": "normal(mean=0, sd=100)"}, {"y": "normal(mean=m, sd=3)"}, {"y": Y})
+
+
+def pdf(mean, sd, x=Y):
+    return np.exp(-(((x - mean) / sd) ** 2) / 2) / (sd * np.sqrt(2 * np.pi))
+
+
+def mixture(w, a, b, s, floor=1e-300, guard=np.add):
+    prior = np.log(w * (1 - w)) + normal(np.array([a, b]), 0, 5) - s**2 / 8
+    return prior + np.log(guard(floor, w * pdf(a, s) + (1 - w) * pdf(b, s))).sum()
+
+
+def mixture_gradient(w, a, b, s, floor=1e-300):
+    first, second = w * pdf(a, s), (1 - w) * pdf(b, s)
+    first, second = first / (floor + first + second), second / (floor + first + second)
+    squares = first * ((Y - a) ** 2 / s**2 - 1) + second * ((Y - b) ** 2 / s**2 - 1)
+    return {
+        "w": (1 + first.sum()) / w - (1 + second.sum()) / (1 - w),
+        "a": first @ (Y - a) / s**2 - a / 25,
+        "b": second @ (Y - b) / s**2 - b / 25,
+        "s": squares.sum() / s - s / 4,
+    }
+
+
+def location(m, floor=1e-300, sd=100):
+    return normal(m, 0, sd) + np.log(floor + pdf(m, 3)).sum()
+
+
+def floored_prior(m):
+    return np.log(1e-300 + pdf(0, 100, m)) + normal(Y, m, 3)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("code", "model", "options"),
+    [
+        (mixture, MIXTURE, {}),
+        (partial(mixture, floor=1e-100, guard=np.maximum), MIXTURE, {}),
+        (partial(mixture_gradient, floor=1e-100), MIXTURE, {"quantity": GRADIENT}),
+        (mixture, LABELLED, {"own": dict.fromkeys(PRIORS)}),
+        (location, LOCATION, {}),
+        (partial(location, floor=1e-30), LOCATION, {"dtype": "float32"}),
+        (floored_prior, LOCATION, {}),
+    ],
+)
+def test_a_harmless_floor_raises_no_alarm(code, model, options, seed):
+    assert graded(code, model, seed=seed, **options).verdict == "pass"
+
+
+def test_the_report_names_the_line_with_the_floor():
+    (note,) = graded(location, LOCATION).notes
+    assert "a floor under the density of [likelihood] y," in note
+
+
+@pytest.mark.parametrize(
+    ("code", "options"),
+    [
+        (partial(location, floor=1e-8), {}),
+        (partial(location, sd=101), {}),
+        # Like a floor, these show only far from the posterior.
+        (lambda m: normal(m, 0, 100) + normal(Y, np.clip(m, -80, 80), 3), {}),
+        (lambda m: normal(Y, m, 3) + normal(m, 0, 100) * (abs(m) < 80), {}),
+        (lambda m: location(m) - 1000 * (abs(m) > 80) * m**2, {}),
+        (
+            lambda m: {"m": (Y - m).sum() / 9 - (m / 1e4 if abs(m) < 80 else m / 10)},
+            {"quantity": GRADIENT, "dtype": "float32"},
+        ),
+    ],
+)
+def test_a_fault_is_not_taken_for_a_harmless_floor(code, options):
+    assert graded(code, LOCATION, **options).verdict == "fail"
