@@ -1,13 +1,12 @@
 """Grading a sampler's draws, and calibrating a sampler, from Python and pytest."""
 
 from concurrent.futures import Executor
-from dataclasses import replace
-from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING
 
 from bayesref.draws.mapping import Definitions, by_name
-from bayesref.draws.run import Options, grade_draws
+from bayesref.draws.options import Options, require_alpha, require_whole
+from bayesref.draws.run import grade_draws
 from bayesref.draws.simulations import Fit, Simulations
 from bayesref.errors import InvalidError, quoted
 from bayesref.posterior.model import Model
@@ -59,19 +58,21 @@ def check_draws(
     A sound sampler with enough draws gets anything but a pass at a rate under `alpha`. With
     `max_bias`, in sds, a pass means that a larger bias is excluded and a failure that one is shown.
     """
-    options = Options(
-        map,
-        warmup,
-        alpha,
-        max_bias,
-        weights,
-        log_weights,
-        effective_size,
-        reference,
-        log_evidence,
-        evidence_se,
-    )
-    return _graded(draws, expect, model, options)
+    with progress_on_a_terminal("grading the draws") as progress:
+        options = Options(
+            maps=map,
+            warmup=warmup,
+            alpha=alpha,
+            max_bias=max_bias,
+            weights=weights,
+            log_weights=log_weights,
+            effective_size=effective_size,
+            reference=reference,
+            log_evidence=log_evidence,
+            evidence_se=evidence_se,
+            progress=progress,
+        )
+        return DrawsReport.of(grade_draws(draws, expect, model, options))
 
 
 def assert_draws(
@@ -92,19 +93,21 @@ def assert_draws(
 ) -> DrawsReport:
     """Like `check_draws`, but a failure or an inconclusive verdict raises AssertionError."""
     __tracebackhide__ = True
-    options = Options(
-        map,
-        warmup,
-        alpha,
-        max_bias,
-        weights,
-        log_weights,
-        effective_size,
-        reference,
-        log_evidence,
-        evidence_se,
+    report = check_draws(
+        draws,
+        expect,
+        model=model,
+        map=map,
+        warmup=warmup,
+        alpha=alpha,
+        max_bias=max_bias,
+        weights=weights,
+        log_weights=log_weights,
+        effective_size=effective_size,
+        reference=reference,
+        log_evidence=log_evidence,
+        evidence_se=evidence_se,
     )
-    report = _graded(draws, expect, model, options)
     if not report.passed:
         raise AssertionError(f"the verdict on the draws is {report.verdict}\n{report}")
     return report
@@ -130,26 +133,14 @@ def calibrate(
     The fits go to `executor` if there is one, such as a process pool or a Dask client's
     `get_executor()`. A sound sampler fails at a rate under `alpha`.
     """
-    Options(alpha=alpha)
+    require_alpha(alpha)
     loaded = load_model(model) if isinstance(model, str | PathLike) else model
     if not isinstance(loaded, Model):
         raise InvalidError(f"model must be a model file's path or a Model, not {quoted(model)}")
     if not callable(fit):
         raise InvalidError(f"fit must be a function of data and a seed, not {quoted(fit)}")
-    if not (isinstance(simulations, Integral) and 2 <= simulations <= _MOST_SIMULATIONS):
-        raise InvalidError(
-            f"simulations must be from 2 to {_MOST_SIMULATIONS:,}, not {quoted(simulations)}"
-        )
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise InvalidError(f"the seed must be a whole number from 0, not {quoted(seed)}")
+    require_whole("simulations", simulations, 2, _MOST_SIMULATIONS)
+    require_whole("the seed", seed, 0)
     simulated = Simulations(loaded, int(simulations), int(seed), by_name(map, "sigma2=1/tau"))
     with progress_on_a_terminal("calibrating") as progress:
         return CalibrationReport.of(simulated.calibrate(fit, executor, float(alpha), progress))
-
-
-def _graded(
-    draws: object, expect: Definitions | None, model: "AnyModel | None", options: Options
-) -> DrawsReport:
-    with progress_on_a_terminal("grading the draws") as progress:
-        result = grade_draws(draws, expect, model, replace(options, progress=progress))
-    return DrawsReport.of(result)

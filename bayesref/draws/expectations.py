@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bayesref.distributions.base import Distribution
-from bayesref.draws.marginal import Reference
+from bayesref.draws.marginal import Marginal, Reference
 from bayesref.draws.mistakes import distribution_of, misread_lines, misreadings
 from bayesref.draws.parameter import Sample, Target
 from bayesref.draws.restricted import Restricted, Uniform
@@ -74,6 +74,11 @@ def target_of(
 
     counts = {name for name, owner in owners.items() if read[owner][0][0][1].discrete}
     return Target(list(expected), reference, counts, has_vectors=bool(vectors))
+
+
+def marginal_of(text: str, draws: int) -> Marginal:
+    """The table of one scalar distribution, fine enough for that many draws."""
+    return tabulate(text, _read(text, text)[0], draws=draws)
 
 
 def _vectors(expected: Mapping[str, Any], columns: Sequence[str]) -> Iterator[tuple[str, Vector]]:

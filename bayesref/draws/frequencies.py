@@ -7,6 +7,7 @@ dependence: a share s of the draws falls in a region of probability p with a cha
 
 import copy
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -254,7 +255,8 @@ class Frequencies:
         width, weights, sizes = len(self._shares), self._weights, block_sizes(len(self.cells))
         places = self.cells * len(sizes) + np.repeat(np.arange(len(sizes)), sizes)
         in_cells = weights.totals(places, width * len(sizes)).reshape(width, -1)
-        sums = np.vstack([in_cells.cumsum(axis=0)[:-1], in_cells])
+        # Row by row is several times as fast as NumPy's cumulative sum down the columns.
+        sums = np.array([*accumulate(in_cells[:-1]), *in_cells])
         shares, squares = sums.sum(axis=1) / len(self.cells), self._squared_weights()
         squares = np.append(squares.cumsum()[:-1], squares)
         # The series are w·(indicator − share), and one that is constant has no variance.

@@ -29,6 +29,8 @@ _BLUNT: Final = 0.03
 """Probabilities with errors this large would let wrong draws pass."""
 _FEWEST_CUTS: Final = 10
 _ANCHORS: Final = (1e-5, 3e-3, 0.1, 0.5, 0.9, 1 - 3e-3, 1 - 1e-5)
+_LEVEL_TOLERANCE: Final = 0.004
+"""An interpolated cut may miss its level by this much, which is under a sixth of a cell."""
 _MOST_PAIRS: Final = 3_000
 _MOST_RANKED: Final = 12
 _MOST_RANK_DRAWS: Final = 80_000
@@ -120,21 +122,46 @@ def _finite_tables(posterior: Posterior, names: list[str], states: Floats) -> It
 
 
 def _cuts(posterior: Posterior, vector: _Vector, levels: Sequence[float]) -> Floats:
-    """A row for each element. Quantiles are slow and a cut may lie anywhere, so most are
-    interpolated; but not in a small model, which may have several modes, nor in a heavy tail."""
+    """A row of cuts for each element, near the quantiles at these tail levels.
+
+    Quantiles are slow. A cut may lie anywhere, since its probability is computed afterwards, so
+    most cuts are interpolated. Those in a heavy tail are not.
+    """
     wanted = sorted({p for level in levels if level >= 1e-12 for p in (level, 1 - level)})
     if isinstance(posterior, SmallPosterior):
-        return np.array([posterior.rough_quantiles(vector.names[0], wanted)])
+        return _checked_cuts(posterior, vector, np.array(wanted))[np.newaxis]
     is_heavy = (posterior.tail_index(vector.names[0]) or math.inf) < _NEARLY_NORMAL
     known = sorted({*_ANCHORS, *(p for p in wanted if is_heavy and abs(p - 0.5) > 0.46)})
     anchors = np.array([posterior.rough_quantiles(name, known) for name in vector.names]).T
     if (is_found := ~np.isnan(anchors).any(1)).sum() < 2:
         return np.full((len(vector.names), 1), np.nan)
     scores = special.ndtri(known)[is_found], special.ndtri(wanted)
-    return _through(np.sort(anchors[is_found], axis=0), *scores, *vector.support)
+    return _interpolated(np.sort(anchors[is_found], axis=0), *scores, *vector.support)
 
 
-def _through(anchors: Floats, known: Floats, scores: Floats, lower: float, upper: float) -> Floats:
+def _checked_cuts(posterior: SmallPosterior, vector: _Vector, levels: Floats) -> Floats:
+    """A small model may have several modes, so an interpolated cut is checked by the cdf.
+
+    The tails and the quartiles, which reports quote, are never interpolated.
+    """
+    [name], cuts = vector.names, np.full(len(levels), np.nan)
+    is_anchor = (abs(levels - 0.5) > 0.44) | np.isin(levels, (0.25, 0.5, 0.75))
+    cuts[is_anchor] = posterior.rough_quantiles(name, levels[is_anchor].tolist())
+    if (is_found := np.isfinite(cuts)).sum() >= 2:
+        scores = special.ndtri(levels[is_found]), special.ndtri(levels[~is_anchor])
+        guesses = np.nan_to_num(
+            _interpolated(cuts[is_found, np.newaxis], *scores, *vector.support)[0]
+        )
+        misses = abs(posterior.cdf(name, guesses)[0] - levels[~is_anchor])
+        cuts[~is_anchor] = np.where(misses < _LEVEL_TOLERANCE, guesses, np.nan)
+    is_left = np.isnan(cuts) & ~is_anchor
+    cuts[is_left] = posterior.rough_quantiles(name, levels[is_left].tolist())
+    return cuts
+
+
+def _interpolated(
+    anchors: Floats, known: Floats, scores: Floats, lower: float, upper: float
+) -> Floats:
     """Values at normal `scores`, from those at `known` ones: linearly, on an unbounded scale."""
     piece = np.searchsorted(known, scores).clip(1, len(known) - 1)
     share = ((scores - known[piece - 1]) / np.diff(known)[piece - 1])[:, None]

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy import fft, optimize, special
+from scipy import fft, special
 
 from bayesref.draws.marginal import Floats, Integers
 
@@ -109,6 +109,8 @@ class Drifts:
         least = limit * float(self._by_bands.time)
         if excess(least) <= 0:
             return self._by_bands
+        from scipy import optimize  # Slow to import, and most runs never get here.
+
         square = optimize.brentq(excess, least, 100 * self._times.max(), rtol=1e-3)
         return Dependence(np.array(square / limit), self._by_bands.df)
 

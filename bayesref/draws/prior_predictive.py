@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
-from typing import Any, Final
+from typing import Final
 
 import numpy as np
 from scipy import special
@@ -34,8 +34,6 @@ _INVERSES: Final[dict[str, Callable[[Floats], Floats]]] = {
     "logit": special.expit,
     "log1p": np.expm1,
 }
-
-Data = dict[str, Any]
 
 
 def prior_draws(model: Model, count: int, random: np.random.Generator) -> dict[str, Floats]:
@@ -263,16 +261,3 @@ def _solved(tree: Tree, own: str, result: Floats, values: Mapping[str, Floats]) 
 
 def _numbers(table: Table, name: str) -> Floats:
     return np.array([float(cell_value(text)) for text in table.texts(name)])
-
-
-def as_arrays(table: Table) -> Data:
-    """Each column as whole numbers, as doubles, or else as text."""
-    found: Data = {}
-    for name in dict.fromkeys(table.columns):
-        try:
-            values = table.floats(name, allow_missing=True)
-            is_whole = all(text.lstrip("+-").isdigit() for text in table.texts(name))
-            found[name] = values.astype(int) if is_whole and (abs(values) < 2**53).all() else values
-        except InvalidError:
-            found[name] = np.array(table.texts(name))
-    return found

@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
-from numbers import Integral, Real
 from os import PathLike
 from typing import TYPE_CHECKING, TypeVar
 
@@ -20,6 +19,7 @@ from bayesref.draws.labels import in_model_order, switching_in
 from bayesref.draws.mapping import Columns, Definitions, Weighting, by_name, mapped
 from bayesref.draws.marginal import Reference
 from bayesref.draws.mistakes import OTHER_SCALES
+from bayesref.draws.options import NO_MAX_BIAS, Options
 from bayesref.draws.ordering import (
     HiddenDependence,
     Ties,
@@ -38,7 +38,7 @@ from bayesref.draws.results import (
 )
 from bayesref.draws.sources import as_chains
 from bayesref.draws.verdicts import Tests, judge
-from bayesref.errors import InvalidError, UndecidedError, quoted
+from bayesref.errors import InvalidError, UndecidedError
 from bayesref.posterior.model import Model
 from bayesref.posterior.model_file import load_model
 from bayesref.symbolic.expressions import parse
@@ -46,68 +46,13 @@ from bayesref.symbolic.expressions import parse
 if TYPE_CHECKING:
     from bayesref.draws.models import AnyModel
 
-LEAST_ALPHA = 1e-12
-REFERENCES = ("posterior", "identities")
 # Draws on a grid cannot pass unless it has about as many points as there are cells to test.
 _FEWEST_GRID_POINTS = 200
 # Draws "show no dependence" if they are worth this share of as many independent ones.
 _NEARLY_INDEPENDENT = 0.7
 _SWITCHING = "The cause is label switching: the draws are sound once their components are sorted."
-_NO_TOLERANCE = (
-    "the identities cannot exclude a bias, so a largest bias needs the integrated posterior"
-)
 
 _Result = TypeVar("_Result", ParameterResult, CorrelationResult, OverallResult)
-
-
-@dataclass(frozen=True)
-class Options:
-    """The keywords of `bayesref.check_draws`, checked."""
-
-    maps: Definitions | None = None
-    warmup: int = 0
-    alpha: float = 1e-3
-    max_bias: float | None = None
-    weights: str | None = None
-    log_weights: str | None = None
-    effective_size: float | None = None
-    reference: str | None = None
-    log_evidence: float | None = None
-    evidence_se: float | None = None
-    progress: Callable[[int, int], None] = lambda done, total: None
-
-    def __post_init__(self) -> None:
-        if not (isinstance(self.warmup, Integral) and int(self.warmup) >= 0):
-            raise InvalidError(f"warmup must be a whole number from 0, not {quoted(self.warmup)}")
-        if not (isinstance(self.alpha, Real) and LEAST_ALPHA <= float(self.alpha) < 0.5):
-            raise InvalidError(
-                f"alpha must be from {LEAST_ALPHA:g} to under 0.5, not {quoted(self.alpha)}"
-            )
-        bias, size = self.max_bias, self.effective_size
-        if bias is not None and not (isinstance(bias, Real) and 0 < float(bias) < math.inf):
-            raise InvalidError(f"the largest bias must be a number above 0, not {quoted(bias)}")
-        if size is not None and not (isinstance(size, Real) and 1 <= float(size) < math.inf):
-            raise InvalidError(f"the effective size must be a number from 1, not {quoted(size)}")
-        if self.weights is not None and self.log_weights is not None:
-            raise InvalidError("give either weights or log weights, but not both")
-        for name in (self.weights, self.log_weights):
-            if not isinstance(name, str | None):
-                raise InvalidError(f"weights are given by their column's name, not {quoted(name)}")
-        if self.reference not in (None, *REFERENCES):
-            raise InvalidError(
-                f"the reference is posterior or identities, not {quoted(self.reference)}"
-            )
-        if self.reference == "identities" and bias:
-            raise InvalidError(_NO_TOLERANCE)
-        estimate, error = self.log_evidence, self.evidence_se
-        if (estimate is None) != (error is None):
-            raise InvalidError(
-                "give the log evidence together with its standard error, which is 0 if it has none"
-            )
-        if estimate is not None and not isinstance(estimate, Real):
-            raise InvalidError(f"the log evidence must be a number, not {quoted(estimate)}")
-        if error is not None and not (isinstance(error, Real) and 0 <= float(error) < math.inf):
-            raise InvalidError(f"a standard error must be a number from 0, not {quoted(error)}")
 
 
 def grade_draws(
@@ -210,7 +155,7 @@ class Run:
             if not model or options.reference:
                 raise
             if options.max_bias:
-                raise UndecidedError(f"{error}; and {_NO_TOLERANCE}") from None
+                raise UndecidedError(f"{error}; and {NO_MAX_BIAS}") from None
             return Identities(
                 model, (f"the posterior was not integrated: {error}",), options.progress
             )

@@ -17,15 +17,14 @@ from bayesref.draws.calibration import (
     ranks_among,
     uniformity,
 )
+from bayesref.draws.expectations import target_of
 from bayesref.draws.frequencies import Ecdf
 from bayesref.draws.identities.coordinates import Coordinates
 from bayesref.draws.identities.density import Density
 from bayesref.draws.labels import in_model_order
 from bayesref.draws.mapping import Columns
 from bayesref.draws.marginal import Floats, Integers
-from bayesref.draws.models import model_target
 from bayesref.draws.parameter import Examination, Sample
-from bayesref.draws.prior_predictive import Data, as_arrays, prior_draws, simulated_responses
 from bayesref.draws.results import FORMAT_VERSION, Verdict, finite
 from bayesref.draws.sources import as_chains
 from bayesref.errors import InvalidError, at_key, quoted
@@ -35,6 +34,7 @@ from bayesref.posterior.model import Model
 if TYPE_CHECKING:
     import pandas as pd
 
+Data = dict[str, Any]
 Fit = Callable[[Data, int], object]
 
 LOG_LIKELIHOOD: Final = "the log likelihood"
@@ -44,6 +44,7 @@ FEWEST_SIMULATIONS: Final = 50
 _MOST_UNMIXED: Final = 0.1
 # So many fits are handed to an executor at once, which bounds the memory that their results take.
 _MOST_PENDING: Final = 256
+_SORTED: Final = "label switching: each draw's components were sorted into the model's order"
 
 
 @dataclass(frozen=True)
@@ -149,6 +150,9 @@ class Simulations:
     """Data sets from a model, each with the true parameters and with seeds of its own."""
 
     def __init__(self, model: Model, count: int, seed: int, maps: Mapping[str, str]) -> None:
+        # It loads every integrator, which grading draws against a distribution does not need.
+        from bayesref.draws.prior_predictive import prior_draws, simulated_responses
+
         if not model.likelihood:
             raise InvalidError("the model has no [likelihood], so there are no data to simulate")
         self._model, self._count, self._seed, self._maps = model, count, seed, maps
@@ -156,12 +160,12 @@ class Simulations:
         self._truths = prior_draws(model, count, random)
         self._responses = simulated_responses(model, self._truths, random)
         self._fit_seeds = random.integers(2**31 - 1, size=count).tolist()
-        self._arrays = as_arrays(model.data)
+        self._arrays = _as_arrays(model.data)
         self._is_whole = {
             name: bool(((x == np.rint(x)) & (abs(x) < 2**53)).all())
             for name, x in self._responses.items()
         }
-        self._target, self._drawn = model_target(model), Coordinates(model).drawn
+        self._target, self._drawn = target_of({}, model), Coordinates(model).drawn
         self._notes: dict[str, None] = {}
         self._impossible: dict[int, str] = {}
         self._diverged = 0
@@ -286,7 +290,17 @@ class Simulations:
         return self._model.with_lines(data=Table.from_columns(cells))
 
 
-_SORTED: Final = "label switching: each draw's components were sorted into the model's order"
+def _as_arrays(table: Table) -> Data:
+    """Each column as whole numbers, as doubles, or else as text."""
+    found: Data = {}
+    for name in dict.fromkeys(table.columns):
+        try:
+            values = table.floats(name, allow_missing=True)
+            is_whole = all(text.lstrip("+-").isdigit() for text in table.texts(name))
+            found[name] = values.astype(int) if is_whole and (abs(values) < 2**53).all() else values
+        except InvalidError:
+            found[name] = np.array(table.texts(name))
+    return found
 
 
 def _as_rounded(truth: float, sample: Sample) -> float:

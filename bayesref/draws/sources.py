@@ -32,7 +32,7 @@ from bayesref.files.labelled import has_draws, labelled_chains, posterior_chains
 from bayesref.files.numpy_arrays import is_numpy, read_arrays
 from bayesref.files.opening import opening
 from bayesref.files.plain_draws import arranged, is_bookkeeping
-from bayesref.files.tables import MAX_COLUMNS
+from bayesref.files.table_scan import MAX_COLUMNS
 
 _SOURCE = "the arrays"
 _BLACKJAX_DIVERGENT = "is_divergent"

@@ -6,9 +6,10 @@ A file is opened as the object that it was saved from, so both give the same dra
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import product
 from math import prod
+from operator import mod, sub
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,12 +18,14 @@ from numpy.typing import NDArray
 
 from bayesref.errors import BayesrefError, InvalidError, quoted
 from bayesref.files.chains import DIVERGING, MAX_DRAWS, Chains, Column, element_name, real_numbers
-from bayesref.files.tables import MAX_COLUMNS
+from bayesref.files.table_scan import MAX_COLUMNS
 
 if TYPE_CHECKING:
     from xarray import DataArray, Dataset
 
 _WEIGHTS = "log_weight"
+# The blocks that are kept take at most 2 GiB.
+_BLOCK_VALUES, _BLOCKS_KEPT = 2**23, 32
 
 
 def is_netcdf(opening: bytes) -> bool:
@@ -102,17 +105,26 @@ def labelled_chains(variables: Mapping[Any, "DataArray"], source: str) -> Chains
     places, aliases = {}, {}
     for variable, array in drawn.items():
         for name, alias, position in _elements(variable, array):
-            places[name] = array, position
+            places[name] = variable, position
             aliases[alias] = name
     order, lengths = _order(fullest)
+    shapes = {variable: _block_shape(array, count) for variable, array in drawn.items()}
+
+    @lru_cache(_BLOCKS_KEPT)
+    def block(variable: str, start: tuple[int, ...]) -> NDArray[Any]:
+        """Neighbouring elements are read together, since a file compresses them together."""
+        spans = zip(shapes[variable].items(), start, strict=True)
+        part = drawn[variable].variable.isel({d: slice(k, k + size) for (d, size), k in spans})
+        return np.asarray(part.transpose(*shapes[variable], *sample).values)
 
     def read(name: str) -> Column:
-        array, position = places[name]
-        if _sample_sizes(array) != sample:
+        variable, position = places[name]
+        if _sample_sizes(drawn[variable]) != sample:
             raise InvalidError(
                 f"{quoted(name)} in {source} does not run over the chains and draws of the others"
             )
-        values = array.variable.isel(position).transpose(*sample).values
+        within = tuple(map(mod, position, shapes[variable].values()))
+        values = block(variable, tuple(map(sub, position, within)))[within]
         return real_numbers(values, name).ravel()[order]
 
     return Chains(source, tuple(places), lengths, read, aliases=aliases)
@@ -136,6 +148,15 @@ def _element_sizes(array: "DataArray") -> dict[str, int]:
     return {str(each): size for each, size in array.sizes.items() if each not in sample}
 
 
+def _block_shape(array: "DataArray", draws: int) -> dict[str, int]:
+    """How many elements are read at once along each dimension. The last ones are filled first."""
+    shape, room = _element_sizes(array), _BLOCK_VALUES // draws
+    for dimension in reversed(shape):
+        shape[dimension] = max(min(shape[dimension], room), 1)
+        room //= shape[dimension]
+    return shape
+
+
 def _order(array: "DataArray") -> tuple[NDArray[np.intp], tuple[int, ...]]:
     """The order that lays the chains end to end, each as it was drawn; and their lengths."""
     *outer, inner = _sample_dimensions(array)
@@ -151,8 +172,8 @@ def _order(array: "DataArray") -> tuple[NDArray[np.intp], tuple[int, ...]]:
     return np.lexsort((draw, chain)), tuple(lengths.tolist())
 
 
-def _elements(variable: str, array: "DataArray") -> Iterator[tuple[str, str, dict[str, int]]]:
-    """Each element's name; that with positions in place of words; and its place in the array."""
+def _elements(variable: str, array: "DataArray") -> Iterator[tuple[str, str, tuple[int, ...]]]:
+    """Each element's name, its alias with positions in place of labels, and its index."""
     sizes = _element_sizes(array)
 
     @cache
@@ -169,10 +190,9 @@ def _elements(variable: str, array: "DataArray") -> Iterator[tuple[str, str, dic
     numbered = {d for d in sizes if any(x.removeprefix("-").isdigit() for x in labels(d))}
     numbers = [labels(d) if d in numbered else positions(d) for d in sizes]
     for place in product(*map(range, sizes.values())):
-        position = dict(zip(sizes, place, strict=True))
-        name = element_name(variable, [labels(each)[i] for each, i in position.items()])
+        name = element_name(variable, [labels(d)[i] for d, i in zip(sizes, place, strict=True)])
         alias = element_name(variable, [each[i] for each, i in zip(numbers, place, strict=True)])
-        yield name, alias, position
+        yield name, alias, place
 
 
 def _label(coordinate: object) -> str:

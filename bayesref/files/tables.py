@@ -19,9 +19,9 @@ from bayesref.errors import InvalidError, quoted, suggestion
 from bayesref.files import table_cells as cells
 from bayesref.files.opening import open_text
 from bayesref.files.table_cells import JOINER, is_missing
-from bayesref.files.table_scan import MAX_BYTES, MAX_COLUMNS, MAX_LINE, Comment, Scan, check_size
+from bayesref.files.table_scan import Comment, Scan, check_size
 
-__all__ = ["MAX_BYTES", "MAX_COLUMNS", "MAX_LINE", "Comment", "Table", "is_missing", "read_table"]
+__all__ = ["Comment", "Table", "is_missing", "read_table"]
 
 _PLAINLY = "; write every number with a decimal point, and without thousands separators"
 

@@ -6,7 +6,7 @@ allows for the choice, by Bonferroni's rule.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import combinations, product
@@ -15,12 +15,15 @@ from typing import TYPE_CHECKING, Final
 import numpy as np
 
 from bayesref.draws import parameter
-from bayesref.draws.expectations import target_of
+from bayesref.draws.expectations import marginal_of
+from bayesref.draws.integrated import reference_of
 from bayesref.draws.mapping import Columns
-from bayesref.draws.marginal import Correlation, Marginal, Reference
+from bayesref.draws.marginal import Correlation, Reference
+from bayesref.draws.options import LEAST_ALPHA, Options
 from bayesref.draws.repairs import leftover_warmup
 from bayesref.draws.results import CorrelationResult, DrawsResult, ParameterResult
-from bayesref.draws.run import LEAST_ALPHA, Options, Run
+from bayesref.draws.run import Run
+from bayesref.draws.tabulation import FINE
 from bayesref.files.chains import Chains
 from bayesref.testbed.densities import written
 from bayesref.testbed.target import Floats, Target
@@ -33,6 +36,7 @@ _RESIDUALS: Final = 4
 _SHARE_OF_SUSPECTS: Final = 0.2
 _MOST_PAIRED: Final = 100
 _BATCHES: Final = 32
+_DIGITS: Final = 5
 # More draws than these are thinned, which bounds the time and memory of grading.
 _MOST_DRAWS, _MOST_NUMBERS = 128_000, 16_000_000
 # Independent variables have no correlation: of their values, their ranks or their spreads.
@@ -185,9 +189,7 @@ def _run(
     if statistics.model and (own := set(names) - statistics.expect.keys()):
         integrated = _integrated(statistics.model)
         marginals = {name: integrated.marginals[name] for name in own}
-        # Its rank correlations are simulated, and so are left to the residuals.
-        exact = (each for each in integrated.correlations if not any(each.degrees))
-        correlations = [each for each in exact if {each.first, each.second} <= own]
+        correlations = [c for c in integrated.correlations if {c.first, c.second} <= own]
     for name in statistics.expect.keys() & names:
         marginals[name] = _table(statistics.expect[name], chains * draws)
     correlations += [
@@ -195,33 +197,21 @@ def _run(
         for pair, degrees in product(combinations(unrelated, 2), _DEGREES)
     ]
     reference = Reference(marginals, tuple(correlations))
-    seen: dict[str, parameter.Sample] = {}
-
-    def reference_for(samples: Mapping[str, parameter.Sample]) -> Reference:
-        seen.update(samples)
-        return reference
-
     if log_weights is not None:
         values[_LOG_WEIGHT] = log_weights
     table = Chains("the sampler", tuple(values), (draws,) * chains, lambda n: values[n].ravel())
     columns = Columns(table, {}, names)
     weighting = columns.weighting(None, None)
-    result = Run(parameter.Target(names, reference_for), columns, weighting, options).result()
+    run = Run(parameter.Target(names, lambda _: reference), columns, weighting, options)
+    result = run.result()
     is_off = result.verdict == "fail" and not weighting
-    return result, leftover_warmup(seen, reference) if is_off else 0
+    return result, leftover_warmup(run.samples, reference) if is_off else 0
 
 
-def _placeholder(draws: int) -> parameter.Sample:
-    """A reference asks nothing of its samples but how many there are."""
-    return parameter.Sample.of_doubles(np.zeros((1, draws)))
-
-
-@lru_cache(maxsize=512)
-def _table(text: str, draws: int) -> Marginal:
-    return target_of({"x": text}, None).reference({"x": _placeholder(draws)}).marginals["x"]
+_table = lru_cache(maxsize=512)(marginal_of)
 
 
 @cache
 def _integrated(model: "Model") -> Reference:
-    integrable = target_of({}, model)
-    return integrable.reference(dict.fromkeys(integrable.names, _placeholder(1)))
+    """It has no rank correlations, which would be simulated. The residuals test that dependence."""
+    return reference_of(model.posterior(_DIGITS), model.names, FINE)

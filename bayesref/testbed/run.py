@@ -1,19 +1,18 @@
 """One run over the targets, from the user's options to the verdict."""
 
 import inspect
-import math
 import pickle
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from numbers import Integral, Real
+from numbers import Real
 from typing import Final
 
 import cloudpickle
 
-from bayesref.draws.run import Options as DrawsOptions
+from bayesref.draws.options import require_alpha, require_max_bias, require_whole
 from bayesref.errors import InvalidError, quoted
 from bayesref.pool import Task, pool_of
 from bayesref.testbed.calling import Sampler
@@ -24,7 +23,8 @@ from bayesref.testbed.targets import TARGETS, selected
 DEFAULT_DRAWS: Final = 2000
 DEFAULT_TIMEOUT: Final = 600.0
 _LEAST_ALPHA: Final = 1e-6
-_DRAWS: Final = (10, 10_000_000)
+_FEWEST_DRAWS: Final = 10
+_MOST_DRAWS: Final = 10_000_000
 _LONGEST_TIMEOUT: Final = 1e7
 
 
@@ -43,16 +43,12 @@ class Options:
     def __post_init__(self) -> None:
         if isinstance(self.only, Iterable) and not isinstance(self.only, str):
             object.__setattr__(self, "only", tuple(self.only))
-        require_whole("draws", self.draws, *_DRAWS)
+        require_whole("draws", self.draws, _FEWEST_DRAWS, _MOST_DRAWS)
         require_whole("the seed", self.seed, 0)
-        alpha, timeout = self.alpha, self.timeout
-        if not (isinstance(alpha, Real) and _LEAST_ALPHA <= float(alpha) < 0.5):
-            raise InvalidError(
-                f"alpha must be from {_LEAST_ALPHA:g} to under 0.5, not {quoted(alpha)}"
-            )
-        if not (isinstance(timeout, Real) and float(timeout) > 0):
-            raise InvalidError(f"the timeout must be seconds above 0, not {quoted(timeout)}")
-        DrawsOptions(max_bias=self.max_bias)
+        require_alpha(self.alpha, _LEAST_ALPHA)
+        require_max_bias(self.max_bias)
+        if not (isinstance(self.timeout, Real) and float(self.timeout) > 0):
+            raise InvalidError(f"the timeout must be seconds above 0, not {quoted(self.timeout)}")
 
     def trials(self) -> dict[str, Trial]:
         """Each target has an equal part of alpha."""
@@ -67,16 +63,8 @@ class Options:
         name = getattr(sampler, "__name__", None) or type(sampler).__name__
         is_default = self.only is None and self.tier is None
         left = len(TARGETS) - len(self.trials())
-        notes = (f"--tier cruel adds {left} more targets",) * is_default
+        notes = (f"--tier cruel adds {left} more targets",) if is_default else ()
         return SamplerResult(name, found, float(self.alpha), self.max_bias, int(self.seed), notes)
-
-
-def require_whole(what: str, value: object, least: int, most: float = math.inf) -> None:
-    if not (isinstance(value, Integral) and least <= int(value) <= most):
-        limit = f" to {most:,}" * math.isfinite(most)
-        raise InvalidError(
-            f"{what} must be a whole number from {least}{limit}, not {quoted(value)}"
-        )
 
 
 def require_sampler(sampler: Sampler) -> None:
@@ -123,5 +111,5 @@ def _pickled(sampler: Sampler) -> bytes:
 
 
 def _run_pickled(sampler: bytes, trial: Trial) -> TargetResult:
-    """The worker's own target keeps what it has integrated."""
+    """The worker uses its own copy of the target, which keeps what it has already integrated."""
     return replace(trial, target=TARGETS[trial.target.name]).run(pickle.loads(sampler))

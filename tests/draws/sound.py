@@ -10,7 +10,8 @@ from scipy import stats
 
 from bayesref.draws.expectations import target_of
 from bayesref.draws.mapping import Columns
-from bayesref.draws.run import Options, Run
+from bayesref.draws.options import Options
+from bayesref.draws.run import Run
 from bayesref.draws.sources import as_chains
 from tests.draws.chains import (
     autoregression,

@@ -1,11 +1,15 @@
 """Models as objects, dependence without moments, and the causes that are named against a model."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import bayesref
-from bayesref.draws import rival_models
+from bayesref.draws import models, rival_models
+from bayesref.draws.integrated import marginals_of
+from bayesref.draws.tabulation import FINE
 from bayesref.draws_api import check_draws
 from bayesref.errors import InvalidError
 from bayesref.posterior.tobit import TobitModel, gibbs, integrate
@@ -29,7 +33,8 @@ def normal_mean(prior_sd, sd):
     return lambda m: (stats.norm.logpdf(m, 0, prior_sd) / 6 + stats.norm.logpdf(Y, m, sd)).sum(1)
 
 
-def test_a_model_a_posterior_and_a_function_can_be_the_reference(rng):
+def test_a_model_a_posterior_and_a_function_can_be_the_reference(rng, monkeypatch):
+    monkeypatch.setattr(models, "SmallPosterior", cache(models.SmallPosterior))
     model = bayesref.Model({"m": "normal(mean=0, sd=2)"}, {"y": "normal(mean=m, sd=3)"}, {"y": Y})
     function = bayesref.FunctionModel(
         lambda m: -(m**2) / 8 - sum((y - m) ** 2 for y in Y) / 18,
@@ -78,6 +83,15 @@ def test_the_cause_is_named_on_any_line(line, log_density, words, rng):
 def test_rates_and_swapped_shapes_are_named(prior, line, draw, words, rng):
     model = bayesref.Model({"t": prior}, {"k": line}, {"k": [1, 3]})
     assert words in check_draws(draw(rng), model=model).diagnosis
+
+
+def test_cells_stay_even_between_two_modes():
+    prior = "0.4*normal(mean=-5, sd=1) + 0.6*normal(mean=6, sd=0.1)"
+    model = bayesref.Model({"m": prior})
+    table = marginals_of(model.posterior(6), ["m"], FINE)["m"]
+    truth = 0.4 * stats.norm.cdf(table.cuts, -5) + 0.6 * stats.norm.cdf(table.cuts, 6, 0.1)
+    assert np.all(abs(table.below - truth) <= table.error + 1e-14)
+    assert table.masses.max() < 0.034
 
 
 def test_few_mistaken_models_are_integrated(rng):

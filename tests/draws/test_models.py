@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import pandas as pd
 import pytest
 
 from bayesref.cli import main
-from bayesref.draws import models, tobit
+from bayesref.draws import models, run, tobit
 from bayesref.draws.run import Run
 from bayesref.draws.tabulation import COARSE
 from bayesref.draws_api import assert_draws, check_draws
@@ -30,20 +29,11 @@ NORRANDER = Path(__file__).parents[3] / "shared" / "data" / "norrander.csv"
 
 @pytest.fixture(scope="module", autouse=True)
 def integrate_each_file_once():
-    read = models.model_target
-
-    @cache
-    def remembered(path):
-        target, known = read(path), []
-
-        def reference(samples):
-            known[:] = known or [target.reference(samples)]
-            return known[0]
-
-        return replace(target, reference=reference)
-
+    """A posterior keeps its integrals, so the tests of one file share one."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(models, "model_target", remembered)
+        patch.setattr(run, "load_model", cache(run.load_model))
+        patch.setattr(models, "SmallPosterior", cache(models.SmallPosterior))
+        patch.setattr(tobit, "TobitPosterior", cache(tobit.TobitPosterior))
         yield
 
 

@@ -57,6 +57,15 @@ def test_an_object_and_its_file_give_the_same_draws(posterior, saved):
     saved(tree)  # The file was not left open.
 
 
+@pytest.mark.parametrize("elements", [0, 1, 2, 7, 15])
+def test_elements_are_the_same_in_blocks_of_any_size(elements, saved, monkeypatch):
+    monkeypatch.setattr("bayesref.files.labelled._BLOCK_VALUES", 8 * elements)
+    values = np.arange(120.0).reshape(5, 4, 3, 2)
+    chains = as_chains(saved(xr.Dataset({"b": (("i", "draw", "j", "chain"), values)})), ["b[0,0]"])
+    for i, j in np.ndindex(5, 3):
+        assert np.array_equal(chains.read(f"b[{i},{j}]"), values[i, :, j].T.ravel())
+
+
 def test_stacked_draws_are_put_back_into_their_chains(posterior, saved):
     shuffled = posterior.stack(sample=("chain", "draw")).isel(sample=[4, 0, 5, 2, 3])
     for draws in (shuffled, shuffled.mu, saved(shuffled.reset_index("sample"))):
