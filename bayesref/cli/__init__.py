@@ -32,7 +32,7 @@ _SECTIONS = {
         "sensitivity": "show how the results depend on the prior",
         "predictive": "check the model's predictions against its data",
         "estimate": "find the Bayes estimate under a loss",
-        "groups": "estimate each group of a model that integrates them out",
+        "groups": "estimate each group's own parameter in a hierarchical model",
     },
     "look up a value": {
         "list": "name the quantities, with their arguments and definitions",

@@ -73,7 +73,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="also ask with invalid parameters, which must give an error or NaN",
     )
     add("--fail-on", metavar="any|gross", help="the faults that fail the run (default any)")
-    add("--timeout", metavar="SECONDS", help=f"for each answer (default {DEFAULT_TIMEOUT:g})")
+    add(
+        "--timeout",
+        metavar="SECONDS",
+        help=f"for each value (default {DEFAULT_TIMEOUT:g}; less for a built-in library)",
+    )
     add("--jobs", metavar="N", help="processes (default: one a core, if there is enough work)")
     add("--time-budget", metavar="SECONDS", help="search this long; with --cases, at most this")
     add("--shard", metavar="I/N", help="run the Ith of N shares of the cases")

@@ -1,7 +1,8 @@
-"""Give each group's own chance or rate, from a hierarchical model file that integrates them out.
+"""Give the posterior mean and sd of each group's own parameter in a hierarchical model file.
 
-Proportions are written beta_binomial(n=trials, a=a, b=b), and counts
-negative_binomial(r=shape, p=1/(1 + scale*exposure)), with priors on what the groups share.
+The file may have a vector over the groups, such as "p[ward]". Or it may integrate them out, with
+beta_binomial(n=trials, a=a, b=b) for proportions, or
+negative_binomial(r=shape, p=1/(1 + scale*exposure)) for counts.
 
 examples:
   bayesref groups hospitals.toml

@@ -108,11 +108,13 @@ def headline(report: Report) -> str:
     graded = [q for q in report.quantities.values() if not q.is_unimplemented]
     faulty = sum(any(not failure.known for failure in q.failures) for q in graded)
     formats = " and ".join(sorted({format_of(q).name for q in graded if q.accuracy}))
-    faults = " and ".join(f"{count} {severity}" for severity, count in counts.items())
+    faults = " and ".join(
+        f"{count} {severity} fault{'s' * (count > 1)}" for severity, count in counts.items()
+    )
+    spread = f", in {faulty} of {len(graded)} quantities" * (len(graded) > 1)
     return printable(
         f"{report.version or report.target}{f' in {formats}' * bool(formats)}:"
-        f" {faults} fault{'s' * (counts.total() > 1)}, in {faulty} of {len(graded)}"
-        f" {'quantities' if len(graded) > 1 else 'quantity'} (bayesref {__version__})"
+        f" {faults}{spread} (bayesref {__version__})"
     )
 
 
