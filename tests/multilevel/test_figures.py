@@ -235,3 +235,33 @@ def test_a_polynomial_stands_in_for_a_dear_density(monkeypatch):
     # The log of a scale that reaches 0 is no polynomial, and keeps its own density.
     lines = dict.fromkeys("st", "half_cauchy(scale=1)"), {"y": "normal(mean=s, sd=1 + t)"}
     assert not MultilevelPosterior(Model(*lines, {"y": [0.1, 0.4]})).solution.main.polynomial
+
+
+def test_gamma_groups_with_an_unknown_rate_have_a_closed_form():
+    y, t = np.array([3, 0, 14, 7, 2, 9]), np.array([1.5, 2, 4, 2.5, 3, 1])
+    priors = {"b": "exponential(rate=1)", "l[g]": "gamma(shape=2, rate=b)"}
+    data = {"g": range(6), "y": y, "t": t}
+    posterior = MultilevelPosterior(Model(priors, {"y": "poisson(rate=l[g]*t)"}, data))
+    assert not posterior.solution.main.density.groups
+    b = np.exp(np.arange(-12, 5, 0.05))[:, None]
+    masses = 0.05 * (b * np.exp(-b))[:, 0] * stats.nbinom.pmf(y, 2, b / (b + t)).prod(1)
+    mean = masses @ ((2 + y[2]) / (b[:, 0] + t[2])) / masses.sum()
+    for found, expected in (
+        (posterior.log_evidence, np.log(masses.sum())),
+        (posterior.mean("l[2]"), mean),
+    ):
+        assert abs(found.value - expected) <= found.error < 1e-5
+
+
+def test_a_polynomial_is_not_used_far_along_a_scales_tail(monkeypatch):
+    random, g = np.random.default_rng(0), np.repeat(np.arange(100), 8)
+    y = random.normal(0, 0.45, 100)[g] + random.normal(size=800)
+    priors = dict.fromkeys(["tau", "s"], "half_normal(scale=2)")
+    priors["a[g]"] = "normal(mean=0, sd=tau)"
+    model = Model(priors, {"y": "normal(mean=a[g], sd=s)"}, {"g": g, "y": y})
+    plain, posterior = model.posterior(), model.posterior()
+    expected = plain.quantile("tau", "0.025")
+    monkeypatch.setattr(integral, "_DEAR", 0)
+    found = posterior.quantile("tau", "0.025")
+    assert posterior.solution.main.polynomial and not plain.solution.main.polynomial
+    assert abs(found.value - expected.value) <= found.error + expected.error < 1e-6

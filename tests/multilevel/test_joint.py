@@ -104,3 +104,11 @@ def test_a_column_of_numbers_indexes_text_labels_as_it_is_written():
     data = {"g": ["1", "01", "x"], "h": ["01"] * 3, "y": [4, 4, 4]}
     posterior = Model({"a[g]": NORMAL}, {"y": "normal(mean=a[h], sd=1)"}, data).posterior()
     assert posterior.mean("a[01]").value == pytest.approx(3)
+
+
+def test_zeros_beside_a_positive_term_do_not_split_the_rows():
+    columns = {f"h{k}": 1 * (np.arange(9) > k) for k in range(8)}
+    variance = "v + " + " + ".join(f"v**{k}*h{k}*(h0 - m)**2" for k in range(8))
+    priors = {"m": "flat", "v": "half_normal(scale=1)"}
+    model = Model(priors, {"y": f"normal(mean=m, variance={variance})"}, columns | {"y": range(9)})
+    assert sum(bool(factor.response) for factor in model.joint.factors) == 1

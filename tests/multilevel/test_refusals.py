@@ -169,3 +169,10 @@ def test_a_group_whose_tail_leaves_no_variance():
     line = "0.999999999*normal(mean=a[g], sd=1) + 1e-9*normal(mean=0, sd=1)"
     with pytest.raises(UndecidedError):
         Model(priors, {"y": line}, data).posterior().sd("a[1]")
+
+
+def test_collinear_columns_under_proper_priors_are_not_called_improper():
+    priors = dict.fromkeys("abcd", "normal(mean=0, sd=1e16)")
+    model = Model(priors, {"y": "normal(mean=a + b + c + d, sd=1)"}, {"y": [1, 2]})
+    with pytest.raises(UndecidedError, match="too wide for doubles"):
+        model.posterior().mean("a")

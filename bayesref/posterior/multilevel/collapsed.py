@@ -63,7 +63,10 @@ class Collapsed:
             self.blocks.append(closed or Groups(*parts))
         self.inner = frozenset().union(*(block.variables for block in self.blocks))
         rest = [f for f in joint.factors if variables(f.term).isdisjoint(self.inner)]
-        states = {p.variable: self.states[:, k, None] for k, p in enumerate(structure.discrete)}
+        self.state_values = states = {
+            p.variable: self.states[:, k, None] for k, p in enumerate(structure.discrete)
+        }
+        """A column for each discrete scalar, with its value in each state."""
         switched = {f: SwitchedSum.recognised(f, states, constants) for f in rest if states}
         self._switched = [each for each in switched.values() if each]
         rest = [f for f in rest if not switched.get(f)]
@@ -176,8 +179,7 @@ class Conditionals:
         count = len(collapsed.states) if states is None else 1
         chosen = np.tile(np.arange(count), len(points)) if states is None else states
         self.values = collapsed.values(np.repeat(points, count, axis=0))
-        for k, parameter in enumerate(collapsed.structure.discrete):
-            self.values[parameter.variable] = collapsed.states[chosen, k : k + 1]
+        self.values |= {x: values[chosen] for x, values in collapsed.state_values.items()}
         logs = collapsed.log_rest(Doubles(self._constants, self.values), chosen, count)
         errors = np.zeros(len(chosen))
         self.given: dict[Block, list[tuple[Indices, Gaussian]] | list[tuple[Indices, Element]]] = {}

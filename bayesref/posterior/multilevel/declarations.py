@@ -38,6 +38,7 @@ from bayesref.posterior.multilevel.formulas import (
 from bayesref.posterior.multilevel.functions import ModelScope, with_normal_complements
 from bayesref.posterior.multilevel.indexing import Covered, LineRows, Names, Vector, greatest_lag
 from bayesref.posterior.multilevel.joint import Factor, Index, Joint, Parameter, Quantity
+from bayesref.posterior.multilevel.structure import is_above_zero
 from bayesref.posterior.normalisers import Span
 from bayesref.posterior.rows import BadRows, agreed
 from bayesref.posterior.scope import Limit, fixed_doubles, fixed_values
@@ -159,7 +160,7 @@ def _set_zeros_apart(terms: Iterable[Term]) -> None:
     for each in walk(*terms):
         bases = [base for base, power in factors(each) if power < 0 or power.q > 1]
         for base in each.args if each.op == "log" else bases:
-            for inner in () if base.positive else walk(base):
+            for inner in () if is_above_zero(base) else walk(base):
                 if inner.op == "column" and inner.detail.content.dtype == object:
                     agreed(inner.detail.content.astype(bool))
 

@@ -6,7 +6,7 @@ from typing import Final, NamedTuple
 import numpy as np
 from scipy import special
 
-from bayesref.posterior.multilevel.formulas import Doubles, Floats, Indices, held
+from bayesref.posterior.multilevel.formulas import Doubles, Flags, Floats, Indices, held
 from bayesref.posterior.multilevel.interpolation import Interpolant
 from bayesref.posterior.multilevel.repeats import Repeats
 from bayesref.posterior.multilevel.structure import Form
@@ -88,7 +88,15 @@ class Scaled(NamedTuple):
         below, density, error = self.element.cdf(
             (x - shift) / slope, self.positions[chosen % len(self.positions)]
         )
-        return np.where(slope > 0, below, 1 - below), density / abs(slope), error
+        below, density = np.where(slope > 0, below, 1 - below), density / abs(slope)
+        if not slope.all():
+            below = np.where(slope == 0, x >= shift, below)
+            density, error = (np.where(slope == 0, 0, each) for each in (density, error))
+        return below, density, error
+
+    @property
+    def has_atoms(self) -> Flags:
+        return np.asarray((self.slope == 0) | isinstance(self.element, Weighted))
 
     def nodes(self) -> tuple[Floats, Floats] | None:
         if (rule := self.element.nodes()) is None:

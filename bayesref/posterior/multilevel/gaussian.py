@@ -22,6 +22,7 @@ from bayesref.posterior.multilevel.formulas import (
     LOG_TWO_PI,
     Constants,
     Doubles,
+    Flags,
     Floats,
     Indices,
     RowSum,
@@ -460,10 +461,17 @@ class Normal(NamedTuple):
         """At one x for each chosen element: the probabilities, the densities and the errors."""
         mean, sd = (each[:, chosen] for each in np.broadcast_arrays(self.mean, self.sd))
         z = (x - mean) / sd
-        return special.ndtr(z), np.exp(-(z**2 + LOG_TWO_PI) / 2) / sd, 0.0
+        below, density = special.ndtr(z), np.exp(-(z**2 + LOG_TWO_PI) / 2) / sd
+        if not sd.all():
+            below, density = np.where(sd == 0, x >= mean, below), np.where(sd == 0, 0, density)
+        return below, density, 0.0
+
+    @property
+    def has_atoms(self) -> Flags:
+        return np.asarray(self.sd == 0)
 
     def nodes(self) -> tuple[Floats, Floats]:
-        """A trapezoid rule, along a first axis."""
+        """The points and weights of a trapezoid rule, along a first axis."""
         z = np.linspace(-12, 12, 97)[:, None, None]
         weights = np.exp(-(z**2) / 2)
         return self.mean + self.sd * z, weights / weights.sum()

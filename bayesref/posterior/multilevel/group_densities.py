@@ -57,6 +57,17 @@ def _split(term: Term, variable: Term) -> tuple[Term, Term]:
     return found
 
 
+def with_exponential_split(coefficient: Term, part: Term, variable: Term) -> tuple[Term, Term]:
+    """An addend c·exp(own + rest) as c·exp(rest) and exp(own), where `own` holds the variable.
+
+    The algebra merges exponentials, so a gamma's rate·x is exp(log rate + log x).
+    """
+    if part.op != "exp":
+        return coefficient, part
+    own, rest = _split(part.args[0], variable)
+    return coefficient * algebra.exp(rest), algebra.exp(own)
+
+
 @cached_on_term
 def _exp(term: Term) -> Term:
     return algebra.node("exp", (term,), positive=True)

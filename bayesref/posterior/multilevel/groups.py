@@ -25,7 +25,13 @@ from bayesref.posterior.multilevel.formulas import (
     RowSum,
     Values,
 )
-from bayesref.posterior.multilevel.group_densities import GroupDensity, by_group, leaf_of, total
+from bayesref.posterior.multilevel.group_densities import (
+    GroupDensity,
+    by_group,
+    leaf_of,
+    total,
+    with_exponential_split,
+)
 from bayesref.posterior.multilevel.joint import Factor
 from bayesref.posterior.multilevel.repeats import Repeats
 from bayesref.posterior.multilevel.structure import addends, breaks, squares_of
@@ -70,7 +76,10 @@ class ConjugateGroups:
             sums: dict[bool, list[list[RowSum]]] = {True: [[], [], []], False: [[], [], []]}
             for factor in factors:
                 known = {ONE_TERM: (0, 0), **family.statistics(leaf_of(factor, parameter))}
-                pairs = list(addends(factor.term, [parameter.variable]))
+                pairs = [
+                    with_exponential_split(*pair, parameter.variable)
+                    for pair in addends(factor.term, [parameter.variable])
+                ]
                 if any(part not in known for _, part in pairs):
                     break
                 terms = [algebra.linear((c, known[part][k]) for c, part in pairs) for k in (0, 1)]

@@ -256,6 +256,11 @@ class Integral:
         points = np.random.default_rng(0).normal(size=(1, self.density.size))
         for lots in next(self.density.lots(points)).given.values():
             if isinstance(given := lots[0][1], Gaussian) and given.is_singular:
+                if all(p.is_normalised for p in self.density.structure.gaussian):
+                    raise UndecidedError(
+                        "the data do not determine some coefficients, as when columns are"
+                        " collinear, and their priors are too wide for doubles; narrow them"
+                    )
                 raise UndefinedError(
                     "the posterior is improper: some coefficients have flat priors, and the data do"
                     " not determine them, as when columns are collinear; use proper priors"

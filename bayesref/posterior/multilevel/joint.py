@@ -140,11 +140,15 @@ class Joint:
         return lower, upper
 
     def is_continuous(self, quantity: Quantity) -> bool:
-        """Whether its form shows that no one value has a probability of its own."""
+        """Whether every element varies with the continuous parameters, and is nowhere cut off."""
         continuous = {p.variable for p in self.parameters if p.states is None}
         nodes = (term for term in walk(quantity.value) if term.varies)
         is_cut = any(term.op in ("where", "at_least") for term in nodes)
-        return not (is_cut or variables(quantity.value).isdisjoint(continuous))
+        if is_cut or variables(quantity.value).isdisjoint(continuous):
+            return False
+        # An element may be constant though its formula is not, as the first of a[g] − a[1] is.
+        [values] = self.evaluate([quantity.value], np.random.default_rng(0).random((2, self.size)))
+        return not ((values[0] == values[1]) & np.isfinite(values[0])).any()
 
     @property
     def size(self) -> int:

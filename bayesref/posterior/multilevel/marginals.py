@@ -6,15 +6,15 @@ see `slices`.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, reduce
-from typing import Final
+from functools import cache, cached_property, reduce
+from typing import Final, Self
 
 import numpy as np
 from scipy import special
 
 from bayesref.posterior.multilevel.collapsed import Conditionals
 from bayesref.posterior.multilevel.elements import Element, Scaled
-from bayesref.posterior.multilevel.formulas import Doubles, Flags, Floats, Indices
+from bayesref.posterior.multilevel.formulas import Doubles, Flags, Floats, Indices, variables
 from bayesref.posterior.multilevel.gaussian import Gaussian, GaussianBlock, Normal
 from bayesref.posterior.multilevel.groups import Groups
 from bayesref.posterior.multilevel.integral import Integral
@@ -24,6 +24,7 @@ _MOST_STEPS: Final = 80
 MOST_CELLS: Final = 3e7
 _NEARBY: Final = (-0.17, 0.11)
 """In widths. A rule's error at one point may be small by chance, so it is also taken here."""
+_LEAST_ATOM: Final = 1e-15
 CHECKED_LEVELS: Final = np.array([0.025, 0.5, 0.975])
 
 
@@ -102,10 +103,13 @@ class Mixed(Continuous):
     def __init__(self, integral: Integral, dependence: Dependence, digits: int) -> None:
         self._integral, self._dependence, self._digits = integral, dependence, digits
         self._cells = len(integral.average.weights) * len(integral.density.states)
-        means, sds = np.split(self._gathered(lambda core: (core.mean, core.sd)), 2, axis=1)
+        answers = self._gathered(lambda core: (core.mean, core.sd, core.has_atoms.astype(float)))
+        means, sds, atoms = np.split(answers, 3, axis=1)
         weights = abs(integral.average.weights)[:, None] / abs(integral.average.weights).sum()
         self.centres = (weights * np.nan_to_num(means)).sum(0)
         self.widths = (weights * np.nan_to_num(np.hypot(means - self.centres, sds))).sum(0)
+        self.has_atoms: Flags = (weights * atoms).sum(0) > _LEAST_ATOM
+        """For each element: whether it can be discrete given the node, as k·b is when k is 0."""
         own = integral.columns.get(dependence.given)
         relative = integral.tilt if own is None else integral.rounding(own) / integral.units[own]
         self.rounding = relative * self.widths
@@ -132,7 +136,9 @@ class Mixed(Continuous):
 
     def shortfall(self) -> float:
         """The ratio of the errors to those allowed, at the usual levels of a few elements."""
-        chosen = np.unique(np.linspace(0, len(self.centres) - 1, 12).astype(np.intp))
+        if not len(smooth := np.flatnonzero(~self.has_atoms)):
+            return 0.0
+        chosen = smooth[np.unique(np.linspace(0, len(smooth) - 1, 12).astype(np.intp))]
         levels, chosen = np.repeat(CHECKED_LEVELS, len(chosen)), np.tile(chosen, 3)
         x = self.centres[chosen] + self.widths[chosen] * special.ndtri(levels)
         with np.errstate(all="ignore"):
@@ -216,27 +222,35 @@ class Mapped(Marginal):
         return x, np.where(np.isfinite(error), spread, np.inf)
 
 
-class Repeated(Marginal):
-    """Of elements that each have the distribution of one element of another marginal."""
+class Assembled(Marginal):
+    """Element k is element `places[k]` of the marginal `part(owners[k])`.
 
-    def __init__(self, distinct: Marginal, places: Indices) -> None:
-        self._distinct, self._places = distinct, places
+    Each part is made when it is first needed. Elements that share a place are computed once.
+    """
 
-    def _ask(
-        self,
-        question: Callable[[Floats, Indices], tuple[Floats, Floats]],
-        x: Floats,
-        chosen: Indices,
-    ) -> tuple[Floats, Floats]:
-        pairs, back = np.unique([x, self._places[chosen]], axis=1, return_inverse=True)
-        values, errors = question(pairs[0], pairs[1].astype(np.intp))
-        return values[back], errors[back]
+    def __init__(self, part: Callable[[int], Marginal], owners: Indices, places: Indices) -> None:
+        self._part, self._owners, self._places = cache(part), owners, places
+
+    @classmethod
+    def repeating(cls, distinct: Marginal, places: Indices) -> Self:
+        return cls(lambda _: distinct, np.zeros_like(places), places)
+
+    def _ask(self, question: str, x: Floats, chosen: Indices) -> tuple[Floats, Floats]:
+        found, owners = np.empty((2, len(x))), self._owners[chosen]
+        for owner in np.unique(owners).tolist():
+            own = owners == owner
+            pairs, back = np.unique(
+                [x[own], self._places[chosen[own]]], axis=1, return_inverse=True
+            )
+            answers = getattr(self._part(owner), question)(pairs[0], pairs[1].astype(np.intp))
+            found[:, own] = np.array(answers)[:, back]
+        return found[0], found[1]
 
     def cdf(self, x: Floats, chosen: Indices) -> tuple[Floats, Floats]:
-        return self._ask(self._distinct.cdf, x, chosen)
+        return self._ask("cdf", x, chosen)
 
     def quantile(self, levels: Floats, chosen: Indices) -> tuple[Floats, Floats]:
-        return self._ask(self._distinct.quantile, levels, chosen)
+        return self._ask("quantile", levels, chosen)
 
 
 class Finite(Marginal):
@@ -248,27 +262,12 @@ class Finite(Marginal):
         self._below[:, -1], self._errors[:, -1] = 1, 0
 
     @classmethod
-    def of(cls, integral: Integral, dependence: Dependence) -> "Finite":
-        block, size = dependence.block, dependence.quantity.size
-        if block is None:
-            density = integral.density
-            states = {
-                p.variable: density.states[:, k, None]
-                for k, p in enumerate(density.structure.discrete)
-            }
-            values = Doubles(density.constants, states)(dependence.quantity.value)
-            values = np.broadcast_to(values, (len(density.states), size)).T
-            masses = np.concatenate([lot.shares[is_used] for lot, is_used in integral.lots()])[
-                :, None
-            ]
-        else:
-            lots = [
-                (lot.average(block, lambda given, at: _masses(dependence, given, at)), is_used)
-                for lot, is_used in integral.lots()
-            ]
-            whole = np.concatenate([answers[is_used] for answers, is_used in lots])
-            values, masses = np.split(whole.reshape(len(whole), size, -1), 2, axis=2)
-            values = values[np.argmax(integral.average.weights)]
+    def of(cls, integral: Integral, dependence: Dependence) -> Self | None:
+        """None if the values are too many to tabulate."""
+        tabulate = _over_states if dependence.block is None else _over_group_states
+        if (table := tabulate(integral, dependence)) is None:
+            return None
+        (values, masses), size = table, dependence.quantity.size
         order = np.argsort(values, axis=1)
         sums = np.take_along_axis(masses, order[None], 2).cumsum(2)
         below, errors = (x.reshape(size, -1) for x in integral.average(sums.reshape(len(sums), -1)))
@@ -287,10 +286,38 @@ class Finite(Marginal):
         return low, np.where(low == high, 0, np.inf)
 
 
-def _masses(dependence: Dependence, given: Gaussian | Element | None, at: Doubles) -> Floats:
-    """For each element in turn, its possible values and then their probabilities."""
-    rule = given.marginal(dependence.form, at).nodes() if given and dependence.form else None
-    assert rule is not None
-    points, weights = rule
-    both = np.concatenate(np.broadcast_arrays(dependence.outward(points), weights))
-    return np.asarray(both.transpose(1, 2, 0).reshape(both.shape[1], -1))
+def _over_states(integral: Integral, dependence: Dependence) -> tuple[Floats, Floats]:
+    """For a function of the discrete scalars: its values, with the axes (element, value), and their
+    probabilities, with the axes (node, element, value)."""
+    density = integral.density
+    values = Doubles(density.constants, density.state_values)(dependence.quantity.value)
+    values = np.broadcast_to(values, (len(density.states), dependence.quantity.size)).T
+    masses = np.concatenate([lot.shares[is_used] for lot, is_used in integral.lots()])
+    return values, masses[:, None]
+
+
+def _over_group_states(integral: Integral, dependence: Dependence) -> tuple[Floats, Floats] | None:
+    """The same for a function of one discrete element. If it holds discrete scalars too, it has a
+    value for each of the element's states in each of theirs."""
+    block, form, density = dependence.block, dependence.form, integral.density
+    assert isinstance(block, Groups) and block.parameter.states is not None and form
+    size, count = dependence.quantity.size, len(block.parameter.states)
+    has_scalars = not variables(dependence.quantity.value).isdisjoint(density.state_values)
+    states = len(density.states) if has_scalars else 1
+    if has_scalars and len(integral.average.weights) * size * count * states > MOST_CELLS:
+        return None
+
+    def table(given: Gaussian | Element | None, at: Doubles) -> Floats:
+        assert given is not None
+        both = np.array(np.broadcast_arrays(*dependence.at_nodes(given.marginal(form, at), at)))
+        return both.transpose(2, 0, 3, 1).reshape(both.shape[2], -1)
+
+    masses = []
+    for lot, is_used in integral.lots():
+        both = lot.in_each_state(block, table).reshape(*lot.shares.shape, 2, size, count)
+        shares = lot.shares[is_used, :, None, None]
+        joint = shares * np.where(shares > 0, both[is_used, :, 1], 0)
+        masses.append(joint if has_scalars else joint.sum(1, keepdims=True))
+    # The values are the same at every node.
+    values = both[0, :states, 0].swapaxes(0, 1).reshape(size, -1)
+    return values, np.concatenate(masses).swapaxes(1, 2).reshape(-1, *values.shape)

@@ -12,11 +12,11 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from bayesref.posterior.multilevel.formulas import Floats, Indices
+from bayesref.posterior.multilevel.formulas import Flags, Floats, Indices
 from bayesref.posterior.multilevel.transport import Transport
 
 RADIUS: Final = 7.5
-"""In standard coordinates. Further out the polynomial means nothing."""
+"""In sds of the normal approximation. Further out the polynomial is an extrapolation."""
 _MOST_DEGREE: Final = 20
 _MOST_TERMS: Final = 900
 _TRIALS: Final = 40
@@ -59,8 +59,11 @@ class Polynomial(NamedTuple):
         """Of one point, roughly in nanoseconds."""
         return 1.5 * self.degrees.size
 
+    def holds_at(self, points: Floats) -> Flags:
+        return np.asarray(np.linalg.norm(self.transport.whitened(points), axis=1) < RADIUS)
+
     def __call__(self, points: Floats) -> Floats:
-        x = (points - self.transport.centre) @ np.linalg.inv(self.transport.frame).T
+        x = self.transport.whitened(points)
         lots = np.array_split(x, len(x) * len(self.degrees) // _CELLS_AT_ONCE + 1)
         return np.concatenate([self.coefficients @ _basis(lot, self.degrees) for lot in lots])
 

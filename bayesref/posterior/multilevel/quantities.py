@@ -14,6 +14,7 @@ from bayesref.posterior.multilevel.elements import (
     Gamma,
     Scaled,
     Trapezoid,
+    Weighted,
     error_of_whole_rule,
 )
 from bayesref.posterior.multilevel.formulas import (
@@ -27,7 +28,7 @@ from bayesref.posterior.multilevel.formulas import (
     variable_of,
     variables,
 )
-from bayesref.posterior.multilevel.gaussian import Gaussian, GaussianBlock
+from bayesref.posterior.multilevel.gaussian import Gaussian, GaussianBlock, Normal
 from bayesref.posterior.multilevel.groups import ConjugateGroups
 from bayesref.posterior.multilevel.joint import Quantity
 from bayesref.posterior.multilevel.structure import (
@@ -179,6 +180,18 @@ class Dependence:
         at = Doubles(constants or self.density.constants, {self.core: core})
         return at(self.quantity.value)
 
+    def at_nodes(self, core: Normal | Scaled, at: Doubles) -> tuple[Floats, Floats]:
+        """The quantity at the nodes of its core's rule, and their weights, along a first axis."""
+        rule = core.nodes()
+        assert rule is not None
+        if not (isinstance(core, Scaled) and isinstance(core.element, Weighted)):
+            return self.outward(rule[0], at.constants), rule[1]
+        # From the states themselves, since a comparison needs the separate terms of its sides.
+        repeats, states = core.element.repeats, core.element.points
+        states = np.broadcast_to(states, (len(states), 1, len(repeats.kinds)))
+        at_states = Doubles(at.constants, {**at.values, repeats.parameter.variable: states})
+        return at_states(self.quantity.value), rule[1]
+
     def moments(
         self, given: Gaussian | Element | None, at: Doubles
     ) -> tuple[Floats, Floats, Floats]:
@@ -192,9 +205,7 @@ class Dependence:
         if isinstance(given, Gamma | Beta) and isinstance(core, Scaled):
             mean, variance = (each[:, core.positions] for each in given.moments_of_value())
             return mean, variance, zero
-        rule = core.nodes()
-        assert rule is not None
-        values, weights = self.outward(rule[0], at.constants), rule[1]
+        values, weights = self.at_nodes(core, at)
         values = np.where(weights > 0, values, 0)
         mean = (weights * values).sum(0)
         first = weights * (values - mean)

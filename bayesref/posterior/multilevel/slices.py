@@ -103,14 +103,21 @@ class Sliced(Continuous):
         return np.insert(nodes, self._axis, places, axis=1)
 
     def _log_density(self, z: Floats, points: Floats) -> Floats:
-        """And its errors. Any mass that a polynomial leaves out shows in the evidence."""
-        integral = self._integral
-        if not (polynomial := integral.polynomial):
-            lots = integral.density.lots(points, integral.allowed_at(z))
-            return np.concatenate([(lot.log_density, lot.error) for lot in lots], axis=1)
-        found = np.array([[integral.modes[0].height - 500], [polynomial.error]]).repeat(len(z), 1)
-        is_near = np.linalg.norm(z, axis=1) < RADIUS
-        found[0, is_near] = polynomial(points[is_near])
+        """A row of log densities and a row of their errors.
+
+        With a polynomial, remote points are taken to have no mass. Any that they do have shows as a
+        gap between this grid's evidence and the first grid's.
+        """
+        integral, found, is_exact = self._integral, np.zeros((2, len(z))), np.ones(len(z), bool)
+        if polynomial := integral.polynomial:
+            found[0], found[1] = integral.modes[0].height - 500, polynomial.error
+            is_near = np.linalg.norm(z, axis=1) < RADIUS
+            # The map stretches a long tail, so a near z may still be out of the polynomial's range.
+            is_fitted = is_near & polynomial.holds_at(points)
+            found[0, is_fitted], is_exact = polynomial(points[is_fitted]), is_near & ~is_fitted
+        if is_exact.any():
+            lots = integral.density.lots(points[is_exact], integral.allowed_at(z[is_exact]))
+            found[:, is_exact] = np.hstack([(lot.log_density, lot.error) for lot in lots])
         return found
 
     def _lines(self, nodes: Floats, places: Floats) -> _Lot:

@@ -10,12 +10,12 @@ from bayesref.errors import BayesrefError, UndecidedError
 from bayesref.numerics.exact import INF, NEG_INF
 from bayesref.posterior.estimates import TOO_HEAVY, UNSETTLED, Estimate, estimated
 from bayesref.posterior.multilevel import sampling
-from bayesref.posterior.multilevel.formulas import Doubles, Floats, Indices, variables
+from bayesref.posterior.multilevel.formulas import Doubles, Floats, variables
 from bayesref.posterior.multilevel.groups import ConjugateGroups, Groups
 from bayesref.posterior.multilevel.growth import outgrows, outgrows_its_group
 from bayesref.posterior.multilevel.integral import Integral
 from bayesref.posterior.multilevel.joint import Joint, Parameter, Quantity
-from bayesref.posterior.multilevel.marginals import Finite, Mapped, Marginal, Mixed, Repeated
+from bayesref.posterior.multilevel.marginals import Assembled, Finite, Mapped, Marginal, Mixed
 from bayesref.posterior.multilevel.quantities import Dependence, Kind
 from bayesref.posterior.multilevel.slices import Sliced
 from bayesref.posterior.multilevel.structure import own_leaf
@@ -32,27 +32,6 @@ _LEAST_SOUND: Final = 0.05
 """An error of more than this, in sds, is itself too uncertain to state."""
 
 _MAY_DIVERGE: Final = Estimate("undecided", reason="it is not clear whether this moment exists")
-
-
-class _EachElement(Marginal):
-    def __init__(self, make: Callable[[int], Marginal]) -> None:
-        self._make = make
-        self._made: dict[int, Marginal] = {}
-
-    def _ask(self, question: str, given: Floats, chosen: Indices) -> tuple[Floats, Floats]:
-        found = np.empty((2, len(given)))
-        for position in np.unique(chosen).tolist():
-            if position not in self._made:
-                self._made[position] = self._make(position)
-            own = chosen == position
-            found[:, own] = getattr(self._made[position], question)(given[own], 0 * chosen[own])
-        return found[0], found[1]
-
-    def cdf(self, x: Floats, chosen: Indices) -> tuple[Floats, Floats]:
-        return self._ask("cdf", x, chosen)
-
-    def quantile(self, levels: Floats, chosen: Indices) -> tuple[Floats, Floats]:
-        return self._ask("quantile", levels, chosen)
 
 
 class Solution:
@@ -153,15 +132,24 @@ class Solution:
             self._sources[quantity] = own, own.dependences[quantity]
 
     def _mapped(self, integral: Integral, dependence: Dependence) -> Marginal | None:
+        """The marginal of a function of one block, unless it needs draws."""
         if dependence.is_discrete:
-            return Finite.of(integral, dependence)
+            finite = Finite.of(integral, dependence)
+            return finite and Assembled.repeating(finite, dependence.places)
         core = Mixed(integral, dependence, self.digits)
         if integral is self.main and core.shortfall() > 1 and (finer := self._finer):
             other = Mixed(finer, Dependence.of(dependence.given, finer.density), self.digits)
             core = min(core, other, key=Mixed.shortfall)
-        if dependence.is_linear:
-            return core
-        return mapped if (mapped := Mapped(core, dependence)).is_monotone else None
+        integrated: Marginal = core
+        if not (dependence.is_linear or (integrated := Mapped(core, dependence)).is_monotone):
+            return None
+        # An atom makes the cdf jump, which neither the grid nor Newton's method can follow.
+        is_drawn, given = core.has_atoms[dependence.places], dependence.given
+        return Assembled(
+            lambda drawn: self._sample(given) if drawn else integrated,
+            is_drawn.astype(np.intp),
+            np.where(is_drawn, np.arange(given.size), dependence.places),
+        )
 
     def marginal(self, quantity: Quantity) -> Marginal:
         if quantity not in self._marginals:
@@ -170,17 +158,19 @@ class Solution:
             found: Marginal | None = None
             if quantity.size > 1 and not quantity.value.rowwise:
                 alike = self.marginal(Quantity(quantity.name, None, quantity.value))
-                found = Repeated(alike, np.zeros(quantity.size, np.intp))
+                found = Assembled.repeating(alike, np.zeros(quantity.size, np.intp))
             elif dependence.kind is Kind.DISCRETE:
                 found = Finite.of(integral, dependence)
             elif dependence.kind is Kind.BLOCK:
                 found = self._mapped(integral, dependence)
-                if found and dependence.repeated:
-                    found = Repeated(found, dependence.places)
             elif dependence.kind is Kind.GRID and quantity.size <= _MOST_SLICED:
                 others = (q.size for q, r in integral.dependences.items() if r.kind is Kind.GRID)
                 budget = 1.5 * integral.budget / max(sum(others), 3)
-                found = _EachElement(lambda k: Sliced(integral, dependence, k, budget))
+                found = Assembled(
+                    lambda k: Sliced(integral, dependence, k, budget),
+                    np.arange(quantity.size),
+                    np.zeros(quantity.size, np.intp),
+                )
             self._marginals[quantity] = found or self._sample(quantity)
         return self._marginals[quantity]
 

@@ -11,7 +11,15 @@ from bayesref.posterior.multilevel.formulas import LEAVES, leaves, variable_of, 
 from bayesref.posterior.multilevel.joint import Factor, Joint, Parameter
 from bayesref.posterior.scope import fixed_values
 from bayesref.symbolic import algebra, tails
-from bayesref.symbolic.algebra import ONE_TERM, ZERO_TERM, Term, factors, summands, walk
+from bayesref.symbolic.algebra import (
+    ONE_TERM,
+    ZERO_TERM,
+    Term,
+    cached_on_term,
+    factors,
+    summands,
+    walk,
+)
 
 Form = dict[Term, Term]
 """A linear form: the coefficient of each leaf, and of `ONE_TERM`."""
@@ -142,9 +150,10 @@ def is_concave(term: Term, given: Collection[Term] = ()) -> bool:
         (base, power), *others = factors(part)
         is_square = power == 2 and linear_form(base, among) is not None
         is_plain = power == 1 and all(linear_form(arg, among) is not None for arg in base.args)
-        rises = base.op == "tail" and base.detail is tails.NORMAL and is_plain
+        is_log_phi = base.op == "tail" and base.detail is tails.NORMAL and is_plain
         is_convex = is_square or (base.op in ("exp", "logaddexp") and is_plain)
-        if others or not (rises or is_convex) or not _never_negative(coefficient * (2 * rises - 1)):
+        sign = 1 if is_log_phi else -1
+        if others or not (is_log_phi or is_convex) or not is_never_negative(coefficient * sign):
             return False
     return True
 
@@ -160,8 +169,22 @@ def may_fit_twice(joint: Joint, parameter: Parameter) -> bool:
     )
 
 
-def _never_negative(term: Term) -> bool:
-    return term.positive or (not term.varies and bool((fixed_values(term) >= 0).all()))
+@cached_on_term
+def is_never_negative(term: Term) -> bool:
+    """Whether its form and its data show it."""
+    if term.positive or not term.varies:
+        return term.positive or bool((fixed_values(term) >= 0).all())
+    if term.op == "sum":
+        return all(scale > 0 and is_never_negative(part) for part, scale in summands(term))
+    return term.op == "product" and all(
+        power.p % 2 == 0 or is_never_negative(base) for base, power in factors(term)
+    )
+
+
+def is_above_zero(term: Term) -> bool:
+    """Like `Term.positive`, but a sum may hold columns with zeros beside a positive part."""
+    is_sum = term.op == "sum" and any(part.positive for part in term.args)
+    return term.positive or (is_sum and is_never_negative(term))
 
 
 def breaks(terms: Sequence[Term], continuous: Collection[Term]) -> tuple[bool, bool]:

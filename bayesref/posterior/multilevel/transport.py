@@ -58,8 +58,12 @@ class Transport:
         points = self.centre + (offsets + np.exp(log_widths) * u) @ self.frame.T
         return points, (np.log(slopes) + log_widths).sum(1) + np.linalg.slogdet(self.frame)[1]
 
+    def whitened(self, points: Floats) -> Floats:
+        """The inverse of the map's linear part alone."""
+        return np.asarray((points - self.centre) @ np.linalg.inv(self.frame).T)
+
     def inverse(self, points: Floats) -> Floats:
-        whitened = (points - self.centre) @ np.linalg.inv(self.frame).T
+        whitened = self.whitened(points)
         z, offsets, log_widths = np.zeros((3, *points.shape))
         for k in range(count := len(self.follows)):
             u = (whitened[:, k] - offsets[:, k]) / np.exp(log_widths[:, k])
