@@ -187,3 +187,14 @@ def test_a_fault_beside_a_discrete_parameter_is_reported():
         return -a - b + stats.poisson.logpmf(COUNT, np.where(year <= k, a, b)).sum()
 
     assert found(graded(a_year_late, model)) == [("wrong", "[likelihood] y")]
+
+
+def test_a_number_that_may_have_either_sign_is_fitted_across_zero():
+    priors = {"r": "gamma(shape=2, rate=1)"}
+    model = Model(priors, {"y": "negative_binomial(r=r, logit=0.5)"}, {"y": COUNT})
+
+    def other_logit(r):
+        return stats.gamma.logpdf(r, 2) + stats.nbinom.logpmf(COUNT, r, special.expit(-0.3)).sum()
+
+    failure = graded(other_logit, model).faults[0].failure
+    assert failure.diagnosis.endswith("the code has logit=-0.3, where the file has logit=0.5")

@@ -63,6 +63,19 @@ def test_faults_in_a_vector_that_is_not_centred(built, kept, cause):
     assert found(report) == [(cause, "[priors] theta[school]")]
 
 
+def test_any_family_with_a_location_and_a_scale_may_be_not_centred():
+    priors = {"s": "exponential(rate=1)", "a[g]": "gumbel(loc=1, scale=s)"}
+    y = np.array([0.5, 2.0, 1.2])
+    model = Model(priors, {"y": "normal(mean=a[g], sd=1)"}, {"y": y, "g": [0, 1, 2]})
+
+    def standard(s, z):
+        return -s - np.sum(z + np.exp(-z)) + normal(y, 1 + s * z, 1)
+
+    report = graded(standard, model, own={"s": None, "z": None})
+    assert report.verdict == "pass"
+    assert report.notes == ("the code was read with the map a = 1 + s*z",)
+
+
 def test_other_names_and_sizes_are_refused():
     with pytest.raises(InvalidError, match=r"has no mu, and has m, .* give a map"):
         graded(centred, schools(), own={"m": [], "tau": [], "theta": [8]})

@@ -14,6 +14,7 @@ from bayesref.grading.verdict import Accuracy
 from bayesref.posterior.multilevel.formulas import Floats
 
 _PATIENCE: Final = 2
+"""Crashes and time-outs after which the code is asked no more."""
 _NOT_ASKED: Final = Reply("unsupported", message="abandoned")
 
 
@@ -24,7 +25,9 @@ class Answered(NamedTuple):
     replies: list[Reply]
 
 
-class Asker:
+class PointAsker:
+    """Asks one quantity at unconstrained points, in the arguments that `form` gives them."""
+
     def __init__(
         self, session: Session, name: str, form: Form, accuracy: Accuracy, timeout: float
     ) -> None:

@@ -10,6 +10,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from bayesref.declarations.kinds import Role
 from bayesref.draws.mistakes import misread_lines
 from bayesref.errors import BayesrefError
 from bayesref.grading.model_code.statement import Statement, Terms, terms_of
@@ -20,7 +21,7 @@ from bayesref.symbolic.algebra import Term, factors, summands, walk
 
 
 class Careless:
-    """Each result has a row for each point of `at`, and one column."""
+    """What such code loses. Each result has a row for each point of `at`, and one column."""
 
     def __init__(self, statement: Statement) -> None:
         self._statement = statement
@@ -31,20 +32,19 @@ class Careless:
     @cached_property
     def _subtracted(self) -> set[Term]:
         """The logs of probabilities that are a difference of cdfs."""
-        return {
-            factor.term
-            for line, own in self._likelihood.items()
-            for factor in own
-            if factor.side or "ordered_logistic" in self._statement.text(line)
-        }
+        found = set()
+        for line, own in self._likelihood.items():
+            arguments = (a for family in self._statement.families(line) for a in family.arguments)
+            is_ordinal = any(argument.kind.role is Role.CUTPOINTS for argument in arguments)
+            found |= {factor.term for factor in own if factor.side or is_ordinal}
+        return found
 
     @cached_property
     def _truncated(self) -> list[tuple[list[Factor], list[Factor]]]:
         """Each line whose truncated mass may vary, and the same without its limits."""
         statement, found = self._statement, []
         for line, own in statement.lines.items():
-            is_varied = line in self._likelihood or len(statement.blocks_in[line]) > 1
-            if not is_varied or statement.text(line).lstrip().startswith("dirichlet"):
+            if line not in self._likelihood and len(statement.blocks_in[line]) == 1:
                 continue
             if text := misread_lines(statement.text(line)).get("the truncation is ignored"):
                 with suppress(BayesrefError):

@@ -36,6 +36,11 @@ _ULPS_OF_A_CHANGE: Final = 200
 def _rounding_of_sum(
     of: Magnitudes, terms: Terms, epsilon: float, rtol: float, additions: float
 ) -> Floats:
+    """Σ |weight|·(ε·magnitude + (rtol + ε·additions)·|value|), over the rows of every term.
+
+    The magnitude is the running error bound of `Magnitudes`, and `additions` the units of rounding
+    that adding the rows costs: log₂(n)/2 for pairwise summation, and √n one by one.
+    """
     found = np.zeros((of.at.count, 1))
     for term, weights in terms:
         each = epsilon * of(term) + (rtol + epsilon * additions) * abs(of.at(term))
@@ -44,7 +49,10 @@ def _rounding_of_sum(
 
 
 class Comparison(ABC):
-    """Arrays have a row for each point, and a column for each number that is compared."""
+    """The code's answers (`got`) and the file's (`truth`), with the two allowances.
+
+    Arrays have a row for each point, and a column for each number that is compared.
+    """
 
     noun: str
 
@@ -58,13 +66,16 @@ class Comparison(ABC):
         self._is_widened = np.zeros(len(points), dtype=bool)
 
     @abstractmethod
-    def _comparable(self, points: Floats, answers: Floats) -> Floats: ...
+    def _comparable(self, points: Floats, answers: Floats) -> Floats:
+        """The answers in the file's own variables."""
 
     @abstractmethod
-    def _evaluate(self, terms: Terms, points: Floats) -> Floats: ...
+    def _evaluate(self, terms: Terms, points: Floats) -> Floats:
+        """The value of a sum of terms, or its gradient."""
 
     @abstractmethod
-    def _summed(self, weighted: Weighted, summation: Summation) -> Floats: ...
+    def _summed(self, weighted: Weighted, summation: Summation) -> Floats:
+        """The same, with the discrete parameters summed out."""
 
     @abstractmethod
     def _rounding(self, of: Magnitudes, terms: Terms, additions: float, lost: Floats) -> Floats:
@@ -79,7 +90,7 @@ class Comparison(ABC):
 
     @abstractmethod
     def centred(self, gaps: Floats, allowance: Floats) -> Floats:
-        """Without whatever the code is free to add."""
+        """The gaps, less any constant that the code is free to add."""
 
     @abstractmethod
     def largest_rise(self, line: Terms, is_deep: Flags) -> Floats:
@@ -214,7 +225,7 @@ class Comparison(ABC):
             return np.asarray(np.nan_to_num(abs(change) / allowance, posinf=0).max(1))
 
     def relative(self, change: Floats, allowance: Floats) -> tuple[Floats, Floats]:
-        """A change and its allowance, as they can be seen whatever the code is free to add."""
+        """A change and its allowance, measured from the surest point if a constant is free."""
         return change, allowance
 
 
@@ -251,7 +262,8 @@ class Densities(Comparison):
         )
 
     def centred(self, gaps: Floats, allowance: Floats) -> Floats:
-        """Less a constant that suits every point if any does, and otherwise the surest point."""
+        """Less a constant that suits every point. If there is none, it suits the surest point,
+        which is the one with the least allowance."""
         usable = np.isfinite(gaps) & np.isfinite(allowance)
         if not usable.any():
             return gaps

@@ -21,6 +21,7 @@ from bayesref.posterior.multilevel.formulas import Flags, Floats
 
 SHOWN: Final = 3.0
 """A line counts as seen if it amounts to so many allowances. Its absence would show from 2."""
+_WELL_SHOWN: Final = 10 * SHOWN
 MOST_NAMED: Final = 6
 _OUT_OF_REACH: Final = 30
 """A fall in log density, beyond one for each dimension, that no draw of a posterior has."""
@@ -48,7 +49,11 @@ class ModelFailure(Failure):
 
 
 class Outcomes:
-    """What became of each point. `tiers` names the tier of each."""
+    """What became of each point, whose tier `tiers` names.
+
+    A finite answer has `passed` within the strict allowance, or else `missed` it, and is `wrong`
+    beyond the lenient one too. Any other is `unanswered`, unless `reasons` excuses it.
+    """
 
     def __init__(
         self, comparison: Comparison, replies: Sequence[Reply], tiers: Sequence[str]
@@ -120,8 +125,14 @@ class Outcomes:
             name: self.comparison.visibility(terms, self.passed) for name, terms in sums.items()
         }
 
+    def faint_lines(self) -> dict[str, Floats]:
+        """The `visibilities` that more points should improve; none if the verdict is settled."""
+        if self.wrong.any() or self.unanswered.any() or not self.passed.any():
+            return {}
+        return {name: x for name, x in self.visibilities().items() if x.max() < _WELL_SHOWN}
+
     def _digits(self) -> Floats:
-        """Of each point's difference from the surest one, or of the gradient's worst entry."""
+        """Correct digits at each point: of a difference of log densities, or of the worst slope."""
         comparison = self.comparison
         with np.errstate(all="ignore"):
             gaps, truth = (
@@ -162,6 +173,7 @@ class Outcomes:
         return tiers, failures
 
     def _single_precision(self, located: Sequence[Finding]) -> list[Finding]:
+        """The finding that code in float64 would pass as float32, if it would."""
         comparison = self.comparison.only(self.is_finite)
         is_near = (self.tiers == "ordinary")[self.is_finite]
         if (

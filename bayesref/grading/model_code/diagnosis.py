@@ -30,17 +30,19 @@ _SCREENED: Final = 12
 _REPRODUCED: Final = 0.9
 """The share of the misses that a mistake must bring within the strict allowance."""
 _MOST_PAIRED: Final = 150
+"""Mistakes that are also tried in pairs."""
 _MOST_LINES: Final = 40
 _MOST_MOVED: Final = 200
+"""Parameters that are each moved alone, to see which the difference depends on."""
 _MOST_FITTED: Final = 3
+"""Numbers that are fitted in one line, and lines in which that is tried."""
 _MOST_STEPS: Final = 25
 _WIDEST_FITTED: Final = 20_000
-"""Each step of a fit reads the model again."""
+"""Rows beyond which no numbers are fitted, since each step of a fit parses the model again."""
 _PROBE: Final = -0.01
 """The step that tests whether a number matters. Upwards, it could take a probability past 1."""
 _NO_EFFECT: Final = 1e-10
 """If the probe moves the residuals by less, a finite difference sees only rounding."""
-_LOCATIONS: Final = ("mean", "loc", "meanlog")
 
 
 class Finding(NamedTuple):
@@ -80,7 +82,7 @@ class Diagnosis:
     def __init__(self, comparison: Comparison, ask: Ask | None) -> None:
         self._all, self._ask, self._statement = comparison, ask, comparison.statement
         self._missed = comparison.misses()[0]
-        # The surest point sets the constant, and the surest misses tell most.
+        # The point with the least allowance sets the constant, and such misses tell the most.
         order = np.argsort(comparison.lenient.max(1), kind="stable")
         misses = order[self._missed[order]]
         self._surest = int(comparison.strict.max(1).argmin())
@@ -90,6 +92,7 @@ class Diagnosis:
         self._tried: list[_Tried] = []
 
     def _agrees(self, comparison: Comparison, change: Floats) -> bool:
+        """Whether the file, with this added, gives the code's answers."""
         strict, lenient = comparison.misses(change)
         if comparison is self._few:
             return not lenient.any() and strict.mean() <= 0.5
@@ -141,7 +144,9 @@ class Diagnosis:
         if not 0 < len(written) <= _MOST_FITTED or statement.width > _WIDEST_FITTED:
             return None
         start = np.array([number for _, number in written])
-        is_scale = (start > 0) & [key not in _LOCATIONS for key, _ in written]
+        arguments = [a for family in statement.families(line) for a in family.arguments]
+        signed = {argument.name for argument in arguments if argument.kind.domain[0] < 0}
+        is_scale = (start > 0) & [key not in signed for key, _ in written]
         gaps, allowance = few.relative(few.gaps, few.lenient)
         own = few.relative(few.change(terms_of(statement.lines[line])), allowance)[0]
         sizes = abs(gaps) + abs(own) + 1e3 * allowance
@@ -182,6 +187,7 @@ class Diagnosis:
             yield from mistakes.other_uses(self._all.form, line)
 
     def _repeated(self) -> list[Mistake]:
+        """Each mistake that was tried, made on all its lines at once, or on all its priors."""
         alike: dict[tuple[str, str], list[Mistake]] = defaultdict(list)
         for mistake, _ in self._tried:
             alike[mistake.cause, mistake.clause].append(mistake)
@@ -289,6 +295,7 @@ class Diagnosis:
         return []
 
     def _lines_at_fault(self) -> list[Finding]:
+        """A line for the parameters that interact, and one for each parameter that acts alone."""
         holds = self._statement.blocks_in
         if self._dependence is None:
             return [self._best_of([line for line in self._suspects if self._fit(line)], ())]
@@ -306,7 +313,7 @@ class Diagnosis:
         return found
 
     def _through_maps(self, blocks: set[Block]) -> list[str]:
-        """A mapped parameter's prior, if with one line that uses it it holds all these."""
+        """The priors of mapped parameters that, with one line that uses them, hold these blocks."""
         holds = self._statement.blocks_in
         mapped = {argument.block for argument in self._all.form.spans if argument.is_mapped}
         return [
@@ -320,6 +327,7 @@ class Diagnosis:
         ]
 
     def _best_of(self, lines: list[str], blocks: Collection[Block]) -> Finding:
+        """Of these lines, those with the fewest parameters, and then those that `_fit` suits."""
         holds = self._statement.blocks_in
         fewest = min((len(holds.get(line, ())) for line in lines), default=0)
         lines = [line for line in lines if len(holds.get(line, ())) == fewest]

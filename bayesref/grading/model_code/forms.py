@@ -123,6 +123,8 @@ def _log_size(term: Term) -> Term:
 
 
 class Form:
+    """The code's arguments as formulas of the file's point, under some `conventions`."""
+
     def __init__(
         self, statement: Statement, conventions: Conventions, *, unconstrained: bool = False
     ) -> None:
@@ -147,7 +149,7 @@ class Form:
         for block in statement.blocks:
             if block not in summed:
                 self._add(block, maps)
-        self._mend_cycles()
+        self._use_determinants_in_cycles()
         self.has_correlation = any(map(is_a_correlation, self._parts.values()))
         self.layout = {
             name: self._correlation(name) if is_a_correlation(parts) else assembled(parts)
@@ -220,7 +222,7 @@ class Form:
         log_slope = [(_log_size(steepness), np.ones(quantity.size))] if steepness.varies else []
         self.jacobians[block] = [*self.jacobians.get(block, ()), *log_slope]
 
-    def _mend_cycles(self) -> None:
+    def _use_determinants_in_cycles(self) -> None:
         """The slopes multiply to the Jacobian only if no maps use each other's parameters."""
         if not (blocks := list(self._uses)):
             return

@@ -14,6 +14,8 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 
+from bayesref import catalogue
+from bayesref.declarations.kinds import Role
 from bayesref.draws.multilevel import _other_orders
 from bayesref.errors import InvalidError, quoted
 from bayesref.grading.adapters.models.names import PARAMETERS
@@ -22,19 +24,21 @@ from bayesref.grading.implementation import Reply
 from bayesref.grading.model_code.comparison import Comparison
 from bayesref.grading.model_code.forms import Conventions, Form
 from bayesref.grading.model_code.statement import Block, Statement
+from bayesref.posterior.distributions import families
 from bayesref.posterior.multilevel.joint import Index
 
 Parameters = Mapping[str, Sequence[Any] | None]
 """The answer to `PARAMETERS`."""
 
+_LOCATION_AND_SCALE: Final = Role.LOCATION, Role.SCALE
 _MOST_READINGS: Final = 48
 _CLEARLY_BETTER: Final = 3
-_LOCATED: Final = {"normal": ("mean", "sd")} | dict.fromkeys(
-    ("student_t", "cauchy", "laplace", "logistic"), ("loc", "scale")
-)
+"""A later reading displaces an earlier one only if its errors are smaller by this factor."""
 
 
 class Reading(NamedTuple):
+    """One hypothesis on how the code holds the parameters, with the report's notes on it."""
+
     conventions: Conventions
     notes: tuple[str, ...] = ()
     guessed: tuple[str, ...] = ()
@@ -59,24 +63,26 @@ def parameters_in(reply: Reply) -> Parameters:
     return own
 
 
-def is_a_librarys(own: Parameters | None) -> bool:
+def is_library_model(own: Parameters | None) -> bool:
     """Code that knows its shapes was not written for the file, and numbers labels as it likes."""
     return own is not None and None not in own.values()
 
 
 def location_and_scale(statement: Statement, block: Block) -> list[str]:
-    """As its prior writes them; nothing if it has none."""
+    """As its prior writes them; nothing unless that family declares exactly one of each."""
     text = statement.text(block.line).strip()
     try:
         call = ast.parse(text, mode="eval").body
     except (SyntaxError, RecursionError):
         return []
-    if not (isinstance(call, ast.Call) and (keys := _LOCATED.get(ast.unparse(call.func)))):
+    if not (isinstance(call, ast.Call) and (name := ast.unparse(call.func)) in families()):
         return []
+    arguments = catalogue.subject(name).arguments
+    keys = [[a.name for a in arguments if a.kind.role is role] for role in _LOCATION_AND_SCALE]
     given = {keyword.arg: keyword.value for keyword in call.keywords}
-    if not given.keys() >= set(keys):
+    if not all(len(own) == 1 and own[0] in given for own in keys):
         return []
-    return [str(ast.get_source_segment(text, given[key])) for key in keys]
+    return [str(ast.get_source_segment(text, given[key])) for (key,) in keys]
 
 
 def not_centred(statement: Statement, block: Block, name: str) -> list[str]:
@@ -120,15 +126,13 @@ def _require_same(form: Form, own: Parameters) -> None:
     if lacking or others:
         problems = [f"has no {', '.join(lacking[:9])}"] * bool(lacking)
         problems += [f"has {', '.join(others[:9])}, which the model file lacks"] * bool(others)
-        advice = ["give the code its data"] * bool(others)
+        message = f"the code {', and '.join(problems)}"
+        if others:
+            message += "; give the code its data"
         if lacking and others:
-            advice += [f'give a map, such as "{lacking[0]} = {others[0]}"']
-            advice[-1] += f' or "{lacking[0]} = {others[0]}[0]"'
-        raise InvalidError(
-            "; ".join([f"the code {', and '.join(problems)}", ", or ".join(advice)]).removesuffix(
-                "; "
-            )
-        )
+            rename = f"{lacking[0]} = {others[0]}"
+            message += f', or give a map, such as "{rename}" or "{rename}[0]"'
+        raise InvalidError(message)
     for name, axes in own.items():
         shape = tuple(_size([axis]) for axis in axes or ())
         is_flat = ours[name].ndim < 2 and sum(length > 1 for length in shape) < 2
@@ -193,7 +197,7 @@ def with_guesses(conventions: Conventions, guessed: Mapping[str, str]) -> Readin
 
 
 def readings(given: Form, own: Parameters | None) -> list[Reading]:
-    """The likeliest first."""
+    """The hypotheses that suit the code's `own` parameters, the likeliest first."""
     statement, conventions = given.statement, given.conventions
     found = [Reading(conventions)]
     if own is not None:
@@ -208,7 +212,7 @@ def readings(given: Form, own: Parameters | None) -> list[Reading]:
         found = [r._replace(conventions=replace(r.conventions, orders=orders)) for r in found]
     if given.has_correlation:
         found += [r._replace(conventions=replace(r.conventions, is_cholesky=False)) for r in found]
-    if is_a_librarys(own):
+    if is_library_model(own):
         ordered = zip(*(in_each_order(statement, reading) for reading in found), strict=True)
         found = list(islice((reading for alike in ordered for reading in alike), _MOST_READINGS))
     return found

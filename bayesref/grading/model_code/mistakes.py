@@ -8,14 +8,16 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from bayesref import catalogue
+from bayesref.declarations.kinds import Role
+from bayesref.distributions.location_scale import SymmetricLocationScale
+from bayesref.distributions.symmetric import Symmetric
 from bayesref.draws.mistakes import misread_lines
 from bayesref.draws.multilevel import _other_orders
 from bayesref.errors import BayesrefError
 from bayesref.grading.model_code.forms import Form
 from bayesref.grading.model_code.matching import location_and_scale
 from bayesref.grading.model_code.statement import Statement, Terms, scaled, terms_of
-from bayesref.posterior import distributions
-from bayesref.posterior.distributions import Distribution, Family
+from bayesref.posterior.distributions import families
 from bayesref.posterior.multilevel.formulas import Floats, Indices, element, held, leaves, variables
 from bayesref.posterior.multilevel.joint import Factor
 from bayesref.symbolic import algebra
@@ -27,11 +29,6 @@ _CAUSES: Final = {
     "the truncation is ignored": "ignored_truncation",
 }
 _MOST_PARTS: Final = 12
-_ALIKE: Final = (
-    {"normal": ("mean", "sd")} | dict.fromkeys(("cauchy", "laplace", "logistic"), ("loc", "scale")),
-    dict.fromkeys(("half_normal", "half_cauchy", "exponential"), ("scale",)),
-)
-"""Families that are taken for each other, with their arguments."""
 _NUMBER: Final = re.compile(
     r"\b(?!lower|upper)(\w+)\s*=\s*(-?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)(?=\s*[,)])"
 )
@@ -77,7 +74,7 @@ def _map_jacobian(form: Form, line: str) -> Terms:
 
 
 def line_mistakes(form: Form, line: str) -> Iterator[Mistake]:
-    """Those that need no other reading of the file."""
+    """Those that are made from the line's own terms, without parsing the model again."""
     statement = form.statement
     factors, lines = statement.lines[line], (line,)
     whole, is_prior = terms_of(factors), factors[0].prior_of is not None
@@ -193,40 +190,45 @@ def without_rows(form: Form, line: str, start: int, stop: int) -> Mistake:
     return Mistake((line,), "dropped_rows", f"{which} left out, of {total:,}", change)
 
 
-def _families(law: Distribution) -> Iterator[Family]:
-    if isinstance(law, Family):
-        yield law
-    for part in distributions.parts_of(law):
-        yield from _families(part)
-
-
 def _rewritten(statement: Statement, line: str, text: str) -> Terms:
-    """The change if the line read so."""
+    """What is added to the log density if the line is replaced by this text."""
     theirs = statement.reread(line, text)
     return [*terms_of(theirs), *scaled(terms_of(statement.lines[line]), -1)]
 
 
+def _resemblance(name: str) -> tuple[object, ...] | None:
+    """Equal for families that get confused: those with the same kinds of location and scale, no
+    other argument, and the same symmetry, as a normal and a Laplace, or two half-distributions."""
+    family = catalogue.subject(name)
+    roles = [argument.kind.role for argument in family.arguments]
+    if not {*roles} <= {Role.LOCATION, Role.SCALE}:
+        return None
+    return *roles, issubclass(family.formulas, Symmetric | SymmetricLocationScale)
+
+
 def _other_families(text: str) -> Iterator[tuple[str, str]]:
-    """The line with a like family for its own, at the same numbers, after a clause that says so."""
+    """For each family like the line's own: words for the mistake, and the line with that family."""
     own = text.partition("(")[0].strip()
-    for alike in (families for families in _ALIKE if own in families):
-        for other in alike.keys() - {own}:
+    if own not in families() or (resemblance := _resemblance(own)) is None:
+        return
+    for other in families():
+        if other != own and _resemblance(other) == resemblance:
             new = text.replace(own, other, 1)
-            for old_key, key in zip(alike[own], alike[other], strict=True):
-                new = re.sub(rf"\b{old_key}\s*=", f"{key}=", new)
+            arguments = (catalogue.subject(name).arguments for name in (own, other))
+            for ours, theirs in zip(*arguments, strict=True):
+                new = re.sub(rf"\b{ours.name}\s*=", f"{theirs.name}=", new)
             yield f"the code has {other}, where the file has {own}", new
 
 
 def misreadings(statement: Statement, line: str) -> Iterator[Mistake]:
     """The line as each misreading of its arguments, or of its family, would leave it."""
-    if (text := statement.text(line)).lstrip().startswith("dirichlet"):
-        return
+    text = statement.text(line)
     others = dict(sorted(_other_families(text)))
     causes = _CAUSES | dict.fromkeys(others, "other_family")
     causes |= {
         misreading.text.format(argument.name): misreading.cause
-        for family in _families(distributions.read(text))
-        for argument in catalogue.subject(family.name).arguments
+        for family in statement.families(line)
+        for argument in family.arguments
         for misreading in argument.kind.misreadings
     }
     for clause, misread in (misread_lines(text) | others).items():

@@ -22,7 +22,7 @@ from bayesref.grading.adapters.models.targets import code_of, is_stan_output
 from bayesref.grading.adapters.shell import command_line
 from bayesref.grading.answers import read_answer
 from bayesref.grading.implementation import Implementation, Reply, Session
-from bayesref.grading.model_code.asking import Asker
+from bayesref.grading.model_code.asking import PointAsker
 from bayesref.grading.model_code.comparison import Comparison, Densities
 from bayesref.grading.model_code.conclusion import MOST_NAMED, SHOWN, ModelFailure, Outcomes
 from bayesref.grading.model_code.forms import Conventions, Form
@@ -30,7 +30,7 @@ from bayesref.grading.model_code.matching import (
     Parameters,
     Reading,
     best_of,
-    is_a_librarys,
+    is_library_model,
     parameters_in,
     readings,
 )
@@ -48,17 +48,18 @@ MOST_POINTS: Final = 10_000
 _FEWEST_POINTS: Final = 16
 _USUAL_POINTS: Final = 40, 200
 _USUAL_CELLS: Final = 300_000
+"""Points times rows, which sets the number of points between those two."""
 _TRIED: Final = 12
 """Points at which each reading of the code is tried."""
 _FURTHER_ROUNDS: Final = 5
-_WELL_SHOWN: Final = 10 * SHOWN
+"""Of more far points, while some line is too faint to be checked."""
 _OWN_RTOL: Final = {"PyMC": 2e-7}
 """PyTensor works out constants such as sqrt(2.0) in single precision, even among doubles."""
-_BLUNT: Final = 0.01
+_NOTABLE_ALLOWANCE: Final = 0.01
 """An allowance near the posterior that is above this is worth a note."""
-_NEGLIGIBLE: Final = 0.02
+_NEGLIGIBLE_ALLOWANCE: Final = 0.02
 """A line that is hidden by a smaller allowance hardly shapes the posterior."""
-_TOO_BLUNT: Final = 0.25
+_LARGEST_ALLOWANCE: Final = 0.25
 """Draws with a larger allowance say too little about the posterior to pass."""
 
 
@@ -185,14 +186,14 @@ class _Run:
         shortfall = ""
         if failures:
             notes.append("lp__ was taken to hold the Jacobians of the file's bounds")
-        elif allowance - accuracy.atol > _TOO_BLUNT:
+        elif allowance - accuracy.atol > _LARGEST_ALLOWANCE:
             shortfall = "the draws have too few digits; sample with sig_figs=17"
         elif unseen := [n for n, seen in outcomes.visibilities().items() if seen.max() < SHOWN]:
             words = (
                 f"{listed(unseen, MOST_NAMED)} varied too little over the draws to be checked;"
                 " check the program itself, or sample with sig_figs=17"
             )
-            if allowance - accuracy.atol > _NEGLIGIBLE:
+            if allowance - accuracy.atol > _NEGLIGIBLE_ALLOWANCE:
                 shortfall = words
             else:
                 notes.append(words)
@@ -231,7 +232,7 @@ class _Run:
                     report = self._grade(session, name, form, self._replay(code.words, name))
                     if declared is not None or not report.is_unimplemented:
                         found[name] = _if_guessed(report, reading)
-                    if report.failures and is_a_librarys(own):
+                    if report.failures and is_library_model(own):
                         break  # Its gradient is automatic, and would only show the fault again.
             except KeyboardInterrupt:
                 interrupted = True
@@ -242,10 +243,10 @@ class _Run:
         notes += [f"the code offers none of {', '.join(QUANTITIES)}"] * (not found)
         return Report(code.name, options.seed, found, (), tuple(notes), interrupted, version)
 
-    def _asker(self, session: Session, name: str, form: Form) -> Asker:
+    def _asker(self, session: Session, name: str, form: Form) -> PointAsker:
         options = self._options
         timeout = options.timeout or DEFAULT_TIMEOUT
-        asker = Asker(session, name, form, options.accuracy(FLOAT64), timeout)
+        asker = PointAsker(session, name, form, options.accuracy(FLOAT64), timeout)
         self._points.restart()
         library = (session.version or "").partition(" ")[0]
         asker.accuracy = options.accuracy(self._format(session, asker), library)
@@ -264,7 +265,7 @@ class _Run:
 
         return best_of(found, asked) if names else found[0]
 
-    def _format(self, session: Session, asker: Asker) -> FloatFormat:
+    def _format(self, session: Session, asker: PointAsker) -> FloatFormat:
         """The one that is stated, or else float32 if the first answers are all such numbers."""
         if stated := self._options.dtype or (session.dtype and format_named(session.dtype)):
             return stated
@@ -301,40 +302,26 @@ class _Run:
         far = self._usable(points.wide(count - count // 4), form, format)
         comparison, replies = asker(np.vstack([near, far]))
         tiers = ["ordinary"] * len(near) + ["wide"] * len(far)
-        for left in range(_FURTHER_ROUNDS, -1, -1):
-            outcomes = Outcomes(comparison, replies, tiers)
-            is_over = outcomes.wrong.any() or outcomes.unanswered.any() or not outcomes.passed.any()
-            faint = (
-                {}
-                if is_over
-                else {
-                    n: seen
-                    for n, seen in outcomes.visibilities().items()
-                    if seen.max() < _WELL_SHOWN
-                }
-            )
-            if not (faint and left):
+        outcomes = Outcomes(comparison, replies, tiers)
+        faint = outcomes.faint_lines()
+        for _ in range(_FURTHER_ROUNDS):
+            if not faint:
                 break
             # Search on, from where the faintest lines show best.
             best = [seen.argmax() for seen in sorted(faint.values(), key=np.max)[:3]]
-            far = np.vstack(
-                [points.wide(max(count // 2 // len(best), 8), comparison.points[k]) for k in best]
-            )
+            size = max(count // 2 // len(best), 8)
+            far = np.vstack([points.wide(size, comparison.points[k]) for k in best])
             if len(far := self._usable(far, form, format)):
-                more, answers = asker(far)
-                comparison, replies, tiers = (
-                    comparison.joined(more),
-                    replies + answers,
-                    tiers + ["wide"] * len(far),
-                )
+                more = asker(far)
+                comparison, replies = comparison.joined(more.comparison), replies + more.replies
+                tiers += ["wide"] * len(far)
+                outcomes = Outcomes(comparison, replies, tiers)
+                faint = outcomes.faint_lines()
         reports, failures = outcomes.conclude(lambda some: asker(some).comparison, replay)
         if name == DENSITY and IN_SUPPORT in (session.declared() or ()):
             failures += self._wider_supports(asker, near[0], replay)
-        shortfall = (
-            ""
-            if failures
-            else _shortfall(outcomes, [n for n, seen in faint.items() if seen.max() < SHOWN])
-        )
+        unseen = [line for line, seen in faint.items() if seen.max() < SHOWN]
+        shortfall = "" if failures else _shortfall(outcomes, unseen)
         if floored := list(map(self._statement.title, outcomes.floored)):
             self._notes.append(
                 f"the code seems to put a floor under the density of {listed(floored, MOST_NAMED)},"
@@ -342,7 +329,7 @@ class _Run:
                 " points where it has were not graded"
             )
         allowance = float(np.median(comparison.strict[: len(near)])) - accuracy.atol
-        if isinstance(comparison, Densities) and allowance > _BLUNT:
+        if isinstance(comparison, Densities) and allowance > _NOTABLE_ALLOWANCE:
             self._notes.append(
                 f"near the posterior, {format.name} could hide an error of {2 * allowance:.1g}"
                 " in the log density" + "; float64 would show far more" * (format is FLOAT32)
@@ -356,8 +343,10 @@ class _Run:
             domain={"tier": "wide", "in_support": True},
         )
 
-    def _wider_supports(self, asker: Asker, centre: Floats, replay: str) -> Iterator[ModelFailure]:
-        """Inside the file's limits, a prior that lacks them differs only by a constant."""
+    def _wider_supports(
+        self, asker: PointAsker, centre: Floats, replay: str
+    ) -> Iterator[ModelFailure]:
+        """Ask just outside each limit, since inside it a prior that lacks it is only rescaled."""
         form, joint = asker.form, self._statement.joint
         inside, at_centre = form.values(centre[None])[0], joint.constrain(centre)
         for argument in (a for a in form.spans if a.is_free and not a.is_mapped):

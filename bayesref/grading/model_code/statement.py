@@ -11,6 +11,8 @@ from typing import Final, TypeAlias
 
 import numpy as np
 
+from bayesref import catalogue
+from bayesref.catalogue.quantity import Subject
 from bayesref.errors import InvalidError, UndecidedError, quoted
 from bayesref.numerics.exact import Infinity
 from bayesref.posterior import distributions
@@ -24,6 +26,7 @@ from bayesref.posterior.tobit.model import VARIANCE
 from bayesref.posterior.written import Lines, line_name
 from bayesref.symbolic import algebra
 from bayesref.symbolic.algebra import Term
+from bayesref.symbolic.expressions import Call, Tree, branches, parse
 
 AnyModel: TypeAlias = str | PathLike[str] | Model
 Terms: TypeAlias = Sequence[tuple[Term, Floats]]
@@ -43,7 +46,10 @@ def terms_of(factors: Sequence[Factor]) -> Terms:
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """One name under [priors]. A simplex has a quantity for each weight, and a variable fewer."""
+    """One name under [priors], with its `coordinates` in a point.
+
+    A simplex of k weights has k quantities and k − 1 parameters. Any other has one of each.
+    """
 
     name: str
     line: str
@@ -71,7 +77,10 @@ class Block:
 
 
 class Statement:
-    """Points are the joint density's: unconstrained, along a last axis."""
+    """A model's log density, split by the lines of its file, and its parameters as `blocks`.
+
+    A point is an array of unconstrained coordinates, along the last axis.
+    """
 
     def __init__(self, given: AnyModel) -> None:
         model = load_model(given) if isinstance(given, str | PathLike) else given
@@ -106,6 +115,10 @@ class Statement:
     def text(self, line: str) -> str:
         table, key = self.keys[line]
         return str(getattr(self.model, table)[key])
+
+    def families(self, line: str) -> list[Subject]:
+        """The declaration of each family that a line names, in the arguments that it is given."""
+        return list(_families_in(parse(self.text(line))))
 
     def reread(self, line: str, text: str) -> list[Factor]:
         """The line's factors, if it read so."""
@@ -195,6 +208,13 @@ class Statement:
     def joined(self, by_variable: Mapping[Term, Floats]) -> Floats:
         """The inverse of `Joint.split`."""
         return np.concatenate([by_variable[p.variable] for p in self.joint.parameters], axis=-1)
+
+
+def _families_in(tree: Tree) -> Iterator[Subject]:
+    if isinstance(tree, Call) and tree.name in distributions.families():
+        yield catalogue.subject(tree.name).taking(dict(tree.keywords))
+    for branch in branches(tree):
+        yield from _families_in(branch)
 
 
 def _on_our_scale(statement: Statement, rival: Statement, factor: Factor) -> Factor:
