@@ -4,6 +4,7 @@ import json
 import math
 import os
 import shlex
+import sys
 import time
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 from bayesref import InvalidError
 from bayesref.cli import main
 from bayesref.grading.adapters.functions import functions_of, vectorised
+from bayesref.grading.adapters.user_code import imported
 from bayesref.grading.run import check
 
 MODULE = """
@@ -180,3 +182,18 @@ def test_scipy_has_its_reported_faults_and_its_convention(capsys):
         failures = quantities["beta.quantile"]["failures"]
         assert status == 1
         assert {"a": 1000, "b": 9090, "q": 0.975} in [failure["args"] for failure in failures]
+
+
+@pytest.mark.parametrize("name", ["json.py", "mine.v2.py"])
+def test_a_file_is_loaded_whatever_its_name(name, tmp_path):
+    (tmp_path / name).write_text('functions = {"poisson.mean": lambda rate: rate}')
+    report = check(f"{tmp_path / name}:functions", cases=5, laws=False, config=False)
+    assert report.verdict == "pass"
+
+
+def test_two_files_of_one_name_are_not_taken_for_each_other(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for folder in "abc":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "namesake.py").write_text(f"folder = {folder!r}")
+    assert [imported(f"{tmp_path / x / 'namesake.py'}:folder") for x in "abca"] == [*"abca"]
