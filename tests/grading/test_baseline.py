@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+from functools import partial
 from pathlib import Path
 from random import Random
 from statistics import NormalDist
@@ -24,16 +25,24 @@ def mean(error=lambda shape: 1e-6 * (shape > 100)):
     return {"gamma.mean": lambda shape, scale: shape * scale * (1 + error(shape))}
 
 
-@pytest.fixture
-def run(tmp_path):
-    def run(functions, step=baseline.compare, name="functions", **options):
-        settings = Settings.of(**{"config": False, "cases": 400, "laws": False} | options)
-        source = InProcess(functions)
-        source.name = name
-        return step(tmp_path / "baseline.json", check(source, settings), source, settings)
+def run_against(path, functions, step=baseline.compare, name="functions", **options):
+    settings = Settings.of(**{"config": False, "cases": 400, "laws": False} | options)
+    source = InProcess(functions)
+    source.name = name
+    return step(path, check(source, settings), source, settings)
 
-    assert run(mean(), baseline.update).verdict == "pass"
-    return run
+
+@pytest.fixture(scope="module")
+def recorded_mean(tmp_path_factory):
+    path = tmp_path_factory.mktemp("recorded") / "baseline.json"
+    assert run_against(path, mean(), baseline.update).verdict == "pass"
+    return path
+
+
+@pytest.fixture
+def run(tmp_path, recorded_mean):
+    """Runs against the test's own copy of a baseline that records the fault of `mean()`."""
+    return partial(run_against, Path(shutil.copy(recorded_mean, tmp_path)))
 
 
 def new_faults(report):

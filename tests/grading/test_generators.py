@@ -9,6 +9,7 @@ from scipy import special
 
 import bayesref
 from bayesref.errors import InvalidError
+from benchmarks.planted_faults import InProcess
 
 
 def log_gamma(random, shape, size):
@@ -90,18 +91,22 @@ SOUND = {
 }
 
 
-def graded(name, generator, dtype="float64", **options):
+def graded(name, generator, dtype="float64", target=dict, **options):
+    """`target=InProcess` spares starting a process."""
+
     def sample(size, seed, **arguments):
         with np.errstate(all="ignore"):
             return generator(np.random.default_rng(seed), size, **arguments).astype(dtype)
 
     options = {"cases": 4, "config": False} | options
-    return bayesref.check({name: sample}, only=name, dtype=dtype, **options).quantities[name]
+    report = bayesref.check(target({name: sample}), only=name, dtype=dtype, **options)
+    return report.quantities[name]
 
 
 @pytest.mark.parametrize(("name", "dtype"), list(zip(SOUND, cycle(["float32", "float64"]))))
 def test_a_sound_generator_passes_in_every_tier(name, dtype):
-    report = graded(name, SOUND[name], dtype, tier="extreme")
+    target = dict if name == "wishart.sample" else InProcess  # One crosses the protocol.
+    report = graded(name, SOUND[name], dtype, target, tier="extreme")
     assert (report.verdict, report.cases) == ("pass", 4), (report.failures, report.notes)
 
 
@@ -160,7 +165,7 @@ FAULTS = {
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_planted_fault_fails(name):
     generator, words = FAULTS[name]
-    report = graded(name, generator, cases=8)
+    report = graded(name, generator, target=InProcess, cases=8)
     assert report.verdict == "fail"
     assert any(words in failure.diagnosis for failure in report.failures)
 
