@@ -18,7 +18,7 @@ from repaired_faults import REPAIRED
 from bayesref import catalogue, check
 from bayesref.grading.questions.blocks import blocks
 from bayesref.grading.settings import Settings
-from bayesref.grading.workers.asking import Experience
+from bayesref.grading.workers.asking import MishapHistory
 from bayesref.grading.workers.grade_block import grade_block
 from bayesref.grading.workers.job import Job
 from bayesref.reports.check_words import explanation
@@ -32,7 +32,7 @@ def cases_until_caught(fault, seed):
     scope = Settings.of(config=False, only=fault.quantity, dtype=fault.dtype).scope(quantity)
     job = Job(f"{fault.name} {seed}", InProcess({fault.quantity: fault.function}), seed, known=True)
     for block in blocks(quantity, scope):
-        if grade_block(job, fault.quantity, scope, block, Experience(), 0).tally.failures:
+        if grade_block(job, fault.quantity, scope, block, MishapHistory(), 0).tally.failures:
             return block.start + block.size
     return None
 

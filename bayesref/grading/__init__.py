@@ -16,6 +16,7 @@ Each part imports only those above it.
     samplers/       grading draws
     *_check         the tasks that ask with invalid parameters, run the laws and grade a sampler
     run/            a whole check
+    model_code/     a model's code against its model file
     baseline/       living with known faults
     vectors/        test vectors, and files of answers
 

@@ -61,7 +61,7 @@ class _RecordingAnswerer:
                 raise laws.Unsupported
             self.asked[key] = case, replies[0]
         case, reply = self.asked[key]
-        judgement = self._asker.judge(case, reply)
+        judgement = case.judge(reply)
         if judgement.outcome not in ("pass", "fail"):
             raise laws.Unsupported
         if reply.status != "value":
@@ -73,7 +73,7 @@ class _RecordingAnswerer:
 
     def wrong_answers(self, law: str) -> Iterator[tuple[str, Record]]:
         for case, reply in self.asked.values():
-            if (judgement := self._asker.judge(case, reply)).outcome == "fail":
+            if (judgement := case.judge(reply)).outcome == "fail":
                 yield case.quantity.name, Record.of(case, judgement)._replace(kind=law)
 
 

@@ -13,7 +13,7 @@ from bayesref.grading.questions.source import CaseSource
 from bayesref.grading.report import Failure, QuantityReport, TierReport
 from bayesref.grading.samplers import SamplerFailure, grade_sampler, of_the_subject
 from bayesref.grading.settings import Scope
-from bayesref.grading.workers.asking import Experience, regions
+from bayesref.grading.workers.asking import MishapHistory, regions
 from bayesref.grading.workers.job import Job
 
 _SECONDS_FOR_DRAWS: Final = 120.0
@@ -37,7 +37,7 @@ class DrawsAsker:
 
     def _is_risky(self, args: Arguments) -> bool:
         found = regions([mishap.args for mishap in self._mishaps], self._answered)
-        is_spent = Experience(tuple(self._mishaps)).spent(self._timeout) >= 1
+        is_spent = MishapHistory(tuple(self._mishaps)).spent(self._timeout) >= 1
         return is_spent or any(len(r.members) > 1 and r.holds(args) for r in found)
 
     def __call__(self, request: Arguments) -> object:

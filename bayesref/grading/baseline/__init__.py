@@ -9,6 +9,7 @@ So the baseline keeps inputs, right ones too, with their digits, and every run a
     answers     one quantity's recorded inputs beside today's answers
     draws       the same for a sampler
     steps       `compare` and `update`, over a whole report
+    of_models   the same for a model's code, which has named mistakes in place of inputs
 """
 
 from bayesref.grading.baseline.coverage import recorded_names

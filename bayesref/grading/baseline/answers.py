@@ -15,7 +15,7 @@ from bayesref.declarations.operations import Returns
 from bayesref.errors import BayesrefError
 from bayesref.grading.answers import for_json
 from bayesref.grading.baseline.coverage import lost_inputs
-from bayesref.grading.baseline.file import Entry, Fault, RecordedMishap, key_of
+from bayesref.grading.baseline.file import Entry, RecordedFault, RecordedMishap, key_of
 from bayesref.grading.diagnosis import Answered
 from bayesref.grading.failures.conclusion import Conclusion
 from bayesref.grading.implementation import MISHAPS, Arguments, Mishap, Session
@@ -23,7 +23,7 @@ from bayesref.grading.judging.arguments import canonical
 from bayesref.grading.judging.case import OUTSIDE, Case, Judgement
 from bayesref.grading.report import Failure, QuantityReport
 from bayesref.grading.settings import Scope
-from bayesref.grading.workers.asking import CautiousAsker, Experience, regions
+from bayesref.grading.workers.asking import CautiousAsker, MishapHistory, regions
 from bayesref.grading.workers.grade_block import judged
 from bayesref.grading.workers.tally import Tally
 
@@ -34,7 +34,9 @@ LOST_DIGITS: Final = 0.5
 """A recorded input must lose more than this to count as worse."""
 
 _TIPPED_DIGITS: Final = 0.2
+"""An input that passed may fail with so small a loss, as on another machine."""
 _SURPRISING_DIGITS: Final = 3.0
+"""An unrecorded input is a new fault if it has so many fewer digits than the worst recorded."""
 _MOST_EXAMINED: Final = 30
 
 Ask = Callable[[Iterable[Arguments]], list[Answered]]
@@ -69,7 +71,7 @@ def asking(session: Session, quantity: Quantity, scope: Scope) -> Ask:
         for case in cases:
             if case.off_support:
                 case.source, case.kind = OUTSIDE, str(case.off_support)
-        asker = CautiousAsker(session, quantity.name, scope.timeout, Experience())
+        asker = CautiousAsker(session, quantity.name, scope.timeout, MishapHistory())
         return [Answered(*pair) for pair in judged(asker, cases)]
 
     return ask
@@ -93,8 +95,8 @@ def _mishaps(entry: Entry) -> list[RecordedMishap]:
 def record(
     quantity: Quantity, found: QuantityReport, old: Entry, ask: Ask, fresh: Iterator[Arguments]
 ) -> Entry:
-    """Older inputs stay, so that a narrower run forgets nothing."""
-    faults = [Fault(f.cause, f.tier, for_json(f.args), f.diagnosis) for f in found.failures]
+    """The quantity's new entry. Older inputs stay, so that a narrower run forgets nothing."""
+    faults = list(map(RecordedFault.of, found.failures))
     met = {key_of(m.args): RecordedMishap(m.status, for_json(m.args)) for m in found.mishaps}
     met |= {key_of(f.args): RecordedMishap(f.cause, f.args) for f in faults if f.cause in MISHAPS}
     doubtful = {key_of(m.args): m for m in _mishaps(old) if key_of(m.args) not in met}
@@ -125,8 +127,11 @@ def record(
     return entry
 
 
-class Comparison:
-    """With `is_file`, the answers are a file's, whose inputs are its own and all matter."""
+class EntryComparison:
+    """Asks an entry's inputs again, and sorts the run's failures into known and new.
+
+    With `is_file`, the answers are a file's, whose inputs are its own and all matter.
+    """
 
     def __init__(
         self,
@@ -243,8 +248,8 @@ class Comparison:
         if failure.cause not in causes | {mishap.status for mishap in self._entry.mishaps}:
             return failure, "new fault: the baseline records none of this kind"
         if failure.cause in MISHAPS:
-            stranger = next(self._new_mishaps(failure.cause), None)
-            if not (stranger and (case := case_at(self._quantity, stranger.args, self._scope))):
+            new = next(self._new_mishaps(failure.cause), None)
+            if not (new and (case := case_at(self._quantity, new.args, self._scope))):
                 return failure, ""
             case.tier, case.source = failure.tier, failure.source
             shown = Answered(case, Judgement("fail", symptom=failure.cause))
@@ -275,11 +280,13 @@ class Comparison:
         return (m for m in met if not any(region.holds(m.args) for region in known))
 
     def _lost(self) -> tuple[str, bool]:
-        """A refusal outside the support is always allowed, and so loses nothing."""
+        """As `lost_inputs`. A refusal outside the support is always allowed, and is no loss."""
         kept = _with_outcome(self._replies, "pass", "fail", "refused")
-        if (recorded := self._failed.keys() | self._passed.keys()) <= (
-            keys := {key_of(c.args) for c, _ in kept}
-        ):
+        recorded, keys = (
+            self._failed.keys() | self._passed.keys(),
+            {key_of(c.args) for c, _ in kept},
+        )
+        if recorded <= keys:
             return "", False
         rows = (case_at(self._quantity, args, self._scope) for args in _rows(self._entry))
         selected = recorded & {key_of(c.args) for c in rows if c and self._is_selected(c.args)}
@@ -302,6 +309,7 @@ class Comparison:
         )
 
     def _gains(self) -> list[str]:
+        """A note if inputs that are recorded as wrong pass."""
         name, remedy = self._found.name, "record that with --update-baseline"
         passing = _with_outcome(self._answers, "pass")
         mended = sum(key_of(case.args) in self._failed for case, _ in passing)

@@ -11,7 +11,7 @@ from bayesref.errors import BayesrefError
 from bayesref.grading.answers import for_json
 from bayesref.grading.baseline.answers import Changes
 from bayesref.grading.baseline.coverage import lost_inputs
-from bayesref.grading.baseline.file import Entry, Fault, Measured, key_of
+from bayesref.grading.baseline.file import Entry, Measured, RecordedFault, key_of
 from bayesref.grading.implementation import MISHAPS, Arguments, Session
 from bayesref.grading.judging.arguments import canonical
 from bayesref.grading.report import Failure, QuantityReport
@@ -86,13 +86,10 @@ class SamplerRecord:
         if not scope.cases_were_set or scope.cases > sampler_cases(quantity):
             scope = replace(scope, cases=sampler_cases(quantity))
         own, _ = own_inputs(quantity, scope, seed)
-        return (
-            own
-            if own is not None
-            else sampler_inputs(
-                quantity.subject.name, scope.tier.name, scope.cases, seed, scope.accuracy.format
-            )
-        )
+        if own is not None:
+            return own
+        subject, format = quantity.subject.name, scope.accuracy.format
+        return sampler_inputs(subject, scope.tier.name, scope.cases, seed, format)
 
     def _measured(self, args: Arguments, seed: int) -> Measured | None:
         """None if the case is declined, or has no reference."""
@@ -112,7 +109,7 @@ class SamplerRecord:
         return Measured(for_json(args), "value", errors)
 
     def record(self, found: QuantityReport, old: Entry) -> Entry:
-        faults = [Fault(f.cause, f.tier, for_json(f.args), f.diagnosis) for f in found.failures]
+        faults = list(map(RecordedFault.of, found.failures))
         older = [*(f.args for f in (*faults, *old.faults)), *(case.args for case in old.draws)]
         inputs = map(self._subject, [*self._inputs(self._job.seed), *older])
         unique = {key_of(args): args for args in inputs}
@@ -166,6 +163,7 @@ class SamplerRecord:
     def _novelty(
         self, failure: Failure, entry: Entry, recorded: Sequence[tuple[Arguments, Measured]]
     ) -> str:
+        """Words for why a failure of this run is new; nothing if the entry accounts for it."""
         args, examples = self._subject(failure.args), [self._subject(f.args) for f in entry.faults]
         wrong = [own for own, case in recorded if own in examples or _is_faulty(case)]
         right = [own for own, _ in recorded if own not in wrong]

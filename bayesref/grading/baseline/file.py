@@ -15,6 +15,7 @@ import msgspec
 from bayesref.errors import InvalidError, quoted
 from bayesref.files.atomic import replacing
 from bayesref.grading.answers import for_json
+from bayesref.grading.report import Failure
 from bayesref.numerics.floats import FLOAT64
 from bayesref.version import __version__
 
@@ -24,11 +25,15 @@ MAX_BYTES: Final = 2**28
 _REMEDY: Final = "record it with --update-baseline"
 
 
-class Fault(msgspec.Struct):
+class RecordedFault(msgspec.Struct):
     cause: str
     tier: str
     args: dict[str, Any]
     diagnosis: str
+
+    @classmethod
+    def of(cls, failure: Failure) -> "RecordedFault":
+        return cls(failure.cause, failure.tier, for_json(failure.args), failure.diagnosis)
 
 
 class RecordedMishap(msgspec.Struct):
@@ -50,7 +55,7 @@ class Measured(msgspec.Struct, omit_defaults=True):
 class Entry(msgspec.Struct):
     """A row of `passed` or `failed` is the values of `arguments`, and then the correct digits."""
 
-    faults: list[Fault]
+    faults: list[RecordedFault]
     arguments: list[str] = []
     seed: int = 0
     drawn_by: str = ""
@@ -61,6 +66,10 @@ class Entry(msgspec.Struct):
     draws: list[Measured] = []
     components: list[list[float | None]] = []
     """For each row of `failed`, the correct digits of each number, if an answer has several."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.faults or self.failed or self.mishaps)
 
     def __post_init__(self) -> None:
         for row in self.failed + self.passed:
@@ -115,7 +124,7 @@ def load(path: str | PathLike[str]) -> Baseline:
         baseline = msgspec.json.decode(text, type=Baseline)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InvalidError(
-            f"{path} is not a baseline ({error}); mend it, or delete it and {_REMEDY}"
+            f"{path} is not a baseline ({error}); repair it, or delete it and {_REMEDY}"
         ) from None
     baseline.from_format_1 |= version == 1
     return baseline

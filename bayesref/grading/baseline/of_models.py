@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Final
 
-from bayesref.grading.baseline.file import Baseline, Entry, Fault, load, save
+from bayesref.grading.baseline.file import Baseline, Entry, RecordedFault, load, save
 from bayesref.grading.report import Report
 
 _SYMPTOMS: Final = ("wrong", "tempered", "single_precision", "nan", "infinite")
@@ -23,7 +23,7 @@ def against_baseline(path: Path, report: Report, model: str | Path, *, update: b
         key = f"{name} of {Path(model).name}"
         if update and not report.interrupted:
             faults = [
-                Fault(f.cause, f.tier, {}, f.diagnosis)
+                RecordedFault(f.cause, f.tier, {}, f.diagnosis)
                 for f in found.failures
                 if f.cause not in _NOT_NAMED
             ]

@@ -15,15 +15,22 @@ import msgspec
 from bayesref import catalogue
 from bayesref.catalogue import Quantity
 from bayesref.errors import InvalidError
-from bayesref.grading.answers import for_json
 from bayesref.grading.baseline import answers, coverage
-from bayesref.grading.baseline.answers import Changes, Comparison
+from bayesref.grading.baseline.answers import Changes, EntryComparison
 from bayesref.grading.baseline.draws import SamplerRecord
-from bayesref.grading.baseline.file import Baseline, Entry, Fault, Graded, key_of, load, save
+from bayesref.grading.baseline.file import (
+    Baseline,
+    Entry,
+    Graded,
+    RecordedFault,
+    key_of,
+    load,
+    save,
+)
 from bayesref.grading.diagnosis import Answered
 from bayesref.grading.failures.conclusion import Conclusion
 from bayesref.grading.failures.dependence import Replayer
-from bayesref.grading.implementation import Arguments, Implementation, Reply, Session
+from bayesref.grading.implementation import Implementation, Reply, Session
 from bayesref.grading.invalid_check import INVALID
 from bayesref.grading.judging.case import OUTSIDE
 from bayesref.grading.judging.support import off_support
@@ -50,10 +57,8 @@ def _recorded_dtype(baseline: Baseline, name: str) -> str | None:
 
 def _require_same_format(path: str | PathLike[str], baseline: Baseline, report: Report) -> None:
     for name, found in report.quantities.items():
-        if found.cases and (recorded := _recorded_dtype(baseline, name)) not in (
-            None,
-            _dtype(found),
-        ):
+        recorded = _recorded_dtype(baseline, name)
+        if found.cases and recorded not in (None, _dtype(found)):
             raise InvalidError(
                 f"{path} records {name} in {recorded}, and this run is in {_dtype(found)};"
                 " keep a baseline for each dtype"
@@ -86,7 +91,7 @@ class _Live(ExitStack):
         replayer = Replayer(job, session, scope.timeout)
         conclusion = Conclusion(quantity, scope, job.implementation.words, replayer=replayer)
         ask = answers.asking(session, quantity, scope)
-        return Comparison(entry, found, conclusion, ask, is_file=False).changes()
+        return EntryComparison(entry, found, conclusion, ask, is_file=False).changes()
 
     def record(self, quantity: Quantity, found: QuantityReport, old: Entry) -> Entry:
         settings = self._settings.by_default_in(_dtype(found))
@@ -131,11 +136,11 @@ class _FileOfAnswers(ExitStack):
     def changes(self, quantity: Quantity, found: QuantityReport, entry: Entry) -> Changes:
         conclusion = Conclusion(quantity, self._scope(quantity), ("--values", self._report.target))
         kept = self._kept[quantity.name]
-        return Comparison(entry, found, conclusion, lambda _: kept, is_file=True).changes()
+        return EntryComparison(entry, found, conclusion, lambda _: kept, is_file=True).changes()
 
     def record(self, quantity: Quantity, found: QuantityReport, old: Entry) -> Entry:
         wrong = [each for each in self._kept[quantity.name] if each.judgement.outcome == "fail"]
-        return answers.record(quantity, found, old, lambda _: wrong, iter(list[Arguments]()))
+        return answers.record(quantity, found, old, lambda _: wrong, iter(()))
 
 
 def _opened(
@@ -161,13 +166,17 @@ def _is_drawn_outside(quantity: Quantity, failure: Failure) -> bool:
 def _marked(
     quantity: Quantity, changes: Changes, *, is_other_draw: bool, predates_outside: bool
 ) -> tuple[list[Failure], list[str]]:
-    """The failures with the known ones marked, and notes for the run."""
+    """The failures with the known ones marked, and notes for the run.
+
+    `is_other_draw`: this run's cases may differ from those of the run that was recorded.
+    `predates_outside`: that run asked nothing outside the support.
+    """
     failures, notes = list(changes.regressions), list(changes.notes)
     for failure, novelty in changes.judged:
         if novelty and predates_outside and _is_drawn_outside(quantity, failure):
             notes.append(
                 f"{quantity.name} is wrong outside the support or at a point that is not whole,"
-                " where this baseline's run did not ask; mend it, or record it with"
+                " where this baseline's run did not ask; fix it, or record it with"
                 f" --update-baseline; see it with {failure.replay}"
             )
         elif novelty and is_other_draw and changes.is_unchanged:
@@ -191,7 +200,7 @@ def _apart_from_invalid(found: QuantityReport) -> tuple[QuantityReport, list[Fai
 def _recorded(opened: _Live | _FileOfAnswers, found: QuantityReport, old: Entry) -> Entry:
     """Failures at invalid parameters stay until a run that asks them shows them mended."""
     valid, invalid = _apart_from_invalid(found)
-    faults = [Fault(f.cause, f.tier, for_json(f.args), f.diagnosis) for f in invalid]
+    faults = list(map(RecordedFault.of, invalid))
     if INVALID not in found.tiers:
         faults = [fault for fault in old.faults if fault.tier == INVALID]
     old.faults = [fault for fault in old.faults if fault.tier != INVALID]
@@ -216,7 +225,7 @@ def _compared(
     accepted = {key_of(fault.args) for fault in faults if fault.tier == INVALID}
     if entry is not None:
         entry = msgspec.structs.replace(entry, faults=[f for f in faults if f.tier != INVALID])
-        entry = entry if entry.faults or entry.failed or entry.mishaps else None
+        entry = None if entry.is_empty else entry
     if entry is None:
         unexcused = "new fault: the baseline records none of this quantity"
         changes = Changes([], [(failure, unexcused) for failure in found.failures], False, [])
@@ -248,8 +257,8 @@ def compare(
     quantities, notes = dict(report.quantities), list(report.notes)
     # If nothing that is recorded is known to be this target's, all of it may be.
     owners = {graded.target for graded in baseline.graded.values()}
-    is_stranger = report.target not in owners and baseline.graded.keys().isdisjoint(quantities)
-    offered = baseline.graded if is_stranger else report.quantities
+    is_unknown = report.target not in owners and baseline.graded.keys().isdisjoint(quantities)
+    offered = baseline.graded if is_unknown else report.quantities
     recorded = coverage.recorded_names(baseline, settings, report.target, offered)
     gone: list[str] = []
     try:
@@ -290,11 +299,7 @@ def update(path: str | PathLike[str], report: Report, source: Source, settings: 
         return replace(report, notes=(*report.notes, "the baseline was left as it was"))
     baseline = load(path) if Path(path).exists() else Baseline({})
     _require_same_format(path, baseline, report)
-    quantities, entries, is_file = (
-        dict(report.quantities),
-        dict(baseline.quantities),
-        callable(source),
-    )
+    quantities, entries = dict(report.quantities), dict(baseline.quantities)
     recorded = coverage.recorded_names(baseline, settings, report.target, report.quantities)
     with _opened(source, report, settings, baseline) as opened:
         gone = _not_offered(recorded, report, settings, opened)
@@ -304,12 +309,12 @@ def update(path: str | PathLike[str], report: Report, source: Source, settings: 
             graded = baseline.graded.setdefault(name, Graded(report.target, dtype=_dtype(found)))
             graded.target, counts = report.target, graded.domains
             graded.left_out = list(found.left_out)
-            key = coverage.domain_key(found, is_file=is_file)
+            key = coverage.domain_key(found, is_file=isinstance(opened, _FileOfAnswers))
             counts[key] = counts.get(key, {}) | coverage.counts_of(found)
             if found.failures or name in entries:
                 entry = _recorded(opened, found, entries.pop(name, Entry([])))
                 entry.seed, entry.drawn_by = report.seed, __version__
-                if entry.faults or entry.failed or entry.mishaps:
+                if not entry.is_empty:
                     entries[name] = entry
                 known = tuple(replace(failure, known=True) for failure in found.failures)
                 quantities[name] = replace(found, failures=known)

@@ -1,7 +1,7 @@
 """Which mistakes explain an implementation's wrong answers.
 
-An answer that a mistake reproduces to many digits is proof. One that it reproduces bluntly, such as
-0 or a small count, is taken as proof only if the mistake also accounts for the answers that passed.
+An answer of many digits ("sharp") that a mistake reproduces is proof. A short one, such as 0 or a
+small count, is taken as proof only if the mistake also accounts for the answers that passed.
 Points off the support are no evidence, since nearly any mistake gives 0 or 1 there.
 """
 
@@ -39,6 +39,8 @@ def _tolerance(passed: Answered) -> float:
 
 
 class Finding(NamedTuple):
+    """One variant of the mistake with this name."""
+
     name: str
     variant: Variant
 
@@ -82,6 +84,7 @@ def _numbers(answered: Answered) -> list[float]:
 
 
 def _is_sharp(answered: Answered) -> bool:
+    """Whether the answer has too many compared digits for a mistake to match it by chance."""
     accuracy = answered.case.accuracy
     is_exacting = accuracy.rtol <= 10 ** (2 - _SHARP_DIGITS)
     is_exacting &= not (accuracy.monte_carlo or accuracy.atol)
@@ -126,6 +129,7 @@ def _has_ordinary(answers: Sequence[Answered]) -> bool:
 def _is_shown(
     finding: Finding, explained: list[Answered], wrong: list[Answered], passes: Sequence[Answered]
 ) -> bool:
+    """Whether the wrong answers that a mistake reproduces are evidence enough to name it."""
     failures = len(wrong)
     if finding.variant.is_pervasive:
         return len(explained) >= max(3, _SHARE_MARKED * failures)
@@ -151,7 +155,7 @@ def _is_shown(
     for answered in passes:
         spare -= not finding.explains(answered)
         if spare < 0:
-            # It may still be the mistake of one branch of the code, if it leaves sharp marks.
+            # It may still be the mistake of one branch of the code, if many sharp answers fit it.
             return sum(map(_is_sharp, explained)) >= max(3, failures / 2)
     return True
 

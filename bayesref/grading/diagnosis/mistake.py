@@ -23,16 +23,16 @@ class Variant(NamedTuple):
     predict: Callable[[Case], Any]
     """The mistaken answer, or the `Case` that is answered in place of this one."""
     fits: Callable[[Case, Any], bool | None] | None = None
-    """Whether an answer bears the mistake's marks, where those say more than one prediction.
+    """A test for the mistake's signs in an answer, where no single prediction would match.
 
     None for a case that the mistake would not touch.
     """
     is_telling: Callable[[Any], bool] | None = None
-    """Whether an answer's marks are too many for chance. If given, one answer's must be."""
+    """Whether such signs in an answer rule out chance. If given, they must in at least one."""
     words: Callable[[Case], str] | None = None
     """A fuller text, where that needs a case."""
     is_pervasive: bool = False
-    """Whether it spoils every answer, so that marks on many of them account for the rest."""
+    """Whether it spoils every answer, so that signs in many of them account for the rest."""
 
     def prediction(self, case: Case) -> Any:
         """None where the mistaken formula has no value."""
@@ -76,14 +76,10 @@ def tolerances(format: FloatFormat) -> tuple[float, float]:
     return 45 * format.epsilon, max(1e-6, 1000 * format.epsilon)
 
 
-def names_of(quantity: Quantity) -> list[str]:
-    return [argument.name for argument in quantity.arguments]
-
-
 def instead(case: Case, changes: Arguments, quantity: Quantity | None = None) -> Case:
     """The case with some arguments changed, or for another quantity."""
     quantity, args = quantity or case.quantity, case.args | changes
-    args = with_whole_points(quantity, {name: args[name] for name in names_of(quantity)})
+    args = with_whole_points(quantity, {a.name: args[a.name] for a in quantity.arguments})
     return Case(quantity, args, case.accuracy)
 
 

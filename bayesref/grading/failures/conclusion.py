@@ -31,10 +31,13 @@ MOST_FAILURES: Final = 12
 """For one quantity."""
 
 _REPEATS: Final = 64
+"""Fresh answers that are averaged to test a simulation for bias."""
 _ALLOWANCE_FOR_A_MEAN: Final = _REPEATS**-0.5 + 0.04
 """Of one answer's allowance. The spare is for the small bias that a right estimate may have."""
 _MUCH_WORSE: Final = 3.0
+"""The worst input is shown too if its error is so many times that of the simplest."""
 _BROADLY_WRONG: Final = 0.1
+"""Past this share of ordinary cases failing, the known hard cases are not listed apart."""
 _MOST_COSTLY_EXAMINED: Final = 4
 _TIER_ORDER: Final = [GIVEN, *TIERS]
 
@@ -73,9 +76,8 @@ class Conclusion:
 
     def _answered(self, records: Sequence[Record]) -> list[Answered]:
         if self.quantity.is_costly:
-            records = sorted(records, key=lambda r: not r.judgement.is_gross)[
-                :_MOST_COSTLY_EXAMINED
-            ]
+            gross_first = sorted(records, key=lambda record: not record.judgement.is_gross)
+            records = gross_first[:_MOST_COSTLY_EXAMINED]
         accuracy = self.scope.accuracy
         return [Answered(r.case(self.quantity, accuracy), r.judgement) for r in records]
 
@@ -111,7 +113,9 @@ class Conclusion:
         """The examples that fail alone, and then one failure for all that do not."""
         replayer, dependent = self._replayer, []
         # A simulated answer fails by luck, and a hang is too costly to repeat.
-        tried = [e for e in examples if not _is_stuck(e.shown) and not e.shown.case.is_simulated]
+        tried = [
+            e for e in examples if not (_is_stuck(e.shown.judgement) or e.shown.case.is_simulated)
+        ]
         try:
             recur = replayer.fail_alone([e.shown.case for e in tried]) if replayer else []
         except InvalidError:
@@ -144,7 +148,7 @@ class Conclusion:
         return replace(failure, replay=line, root=root)
 
     def _shrunk(self, one: Group, first: Answered) -> Answered:
-        if self._asker is None or _is_stuck(first) or first.case.tier == GIVEN:
+        if self._asker is None or _is_stuck(first.judgement) or first.case.tier == GIVEN:
             return first
         return shrink(self._source, self._asker, first, partial(one.admits, first))
 
@@ -197,8 +201,9 @@ def _expected(case: Case) -> Any:
         return case.truth
 
 
-def _is_stuck(answered: Answered) -> bool:
-    return answered.judgement.symptom in ("timeout", "adapter")
+def _is_stuck(judgement: Judgement) -> bool:
+    """Whether asking again could cost a whole time-out."""
+    return judgement.symptom in ("timeout", "adapter")
 
 
 def _preference(answered: Answered) -> tuple[int, ...]:
@@ -258,17 +263,9 @@ def _biased(case: Case, asker: Asker) -> Answered | None:
     ):
         return None
     error = case.judge(replies[0]._replace(value=mean)).error
-    return Answered(
-        case,
-        Judgement(
-            "fail",
-            error,
-            mean,
-            "biased",
-            is_gross=error > case.accuracy.gross_error,
-            allowance=case.allowance,
-        ),
-    )
+    is_gross = error > case.accuracy.gross_error
+    judgement = Judgement("fail", error, mean, "biased", is_gross=is_gross)
+    return Answered(case, judgement._replace(allowance=case.allowance))
 
 
 def conclude(
@@ -278,7 +275,7 @@ def conclude(
     quantity = catalogue.find(name)
     with job.session() as session:
         asker = Asker(job, session, scope.timeout)
-        has_hung = any(r.judgement.symptom in ("timeout", "adapter") for r in tally.failed())
+        has_hung = any(_is_stuck(record.judgement) for record in tally.failed())
         conclusion = Conclusion(
             quantity,
             scope,

@@ -1,4 +1,4 @@
-"""Failures that do not recur when their input is asked alone, and the company that they need."""
+"""Failures that do not recur when their input is asked alone, and the others that they need."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -64,7 +64,7 @@ class Replayer:
             return self._fails(session, case, batch)
 
     def fail_alone(self, cases: Sequence[Case]) -> list[bool]:
-        """The cases share one new process, unless one of them turns out to need company."""
+        """The cases share one new process, unless one of them turns out to pass alone."""
         if not cases:
             return []
         with self._fresh() as session:
@@ -84,10 +84,10 @@ class Replayer:
             or not running(batch)
             or not afresh(few := _halved(batch, case, running))
         ):
-            company = next(filter(afresh, (batch, [*earlier, *batch])), None)
-            if company is None:
+            failing = next(filter(afresh, (batch, [*earlier, *batch])), None)
+            if failing is None:
                 return Dependence("unrepeatable")
-            few = _halved(company, case, afresh)
+            few = _halved(failing, case, afresh)
         with self._fresh() as session:
             is_stateful = any(self._fails(session, case, [args]) for args in few)
         cause = "earlier_calls" if is_stateful else "batch"
@@ -97,7 +97,7 @@ class Replayer:
 def _halved(
     batch: list[Arguments], case: Case, fails: Callable[[list[Arguments]], bool]
 ) -> list[Arguments]:
-    """The batch, with the case's companions halved for as long as it still fails."""
+    """The batch, with its other inputs halved for as long as it still fails."""
     while len(batch) > 2:
         own = next(place for place, args in enumerate(batch) if args is case.args)
         others = [place for place in range(len(batch)) if place != own]

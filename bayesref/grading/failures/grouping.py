@@ -37,7 +37,7 @@ _LIMITS: Final = (0, 1, -math.inf, math.inf)
 _FEW_FAILURES: Final = 3
 _UNROUND_FACTORS: Final = (0.9876543211, 0.8712345679, 0.7345678913)
 _LOCATIONS: Final = (Role.LOCATION, Role.SAMPLE_MEAN, Role.LOWER_END, Role.UPPER_END, Role.INSIDE)
-_KIN: Final[dict[Meaning | None, str]] = {
+_RELATED_OPERATIONS: Final[dict[Meaning | None, str]] = {
     Meaning.DENSITY: "density",
     Meaning.LOWER_TAIL: "tail",
     Meaning.UPPER_TAIL: "tail",
@@ -58,6 +58,8 @@ _WITHOUT_A_VALUE: Final = {
 
 @dataclass
 class Group:
+    """Failures that seem to share a cause: a named mistake (`finding`), or else a symptom."""
+
     finding: Finding | None
     symptom: str
     exact: tuple[str, ...]
@@ -95,7 +97,7 @@ class Group:
             how = _error_kind(shown.judgement.note)
         else:
             function = quantity.sibling(quantity.declared.gradient_of) or quantity
-            kin = _KIN.get(function.meaning) or function.operation
+            kin = _RELATED_OPERATIONS.get(function.meaning) or function.operation
             how = f"{kin}{' gradient' * (function is not quantity)} {' '.join(self.exact)}"
         return f"{quantity.subject.usual.name} {self.cause} {how}".strip()
 
@@ -254,6 +256,7 @@ def _is_cancellation(shown: Answered) -> bool:
 
 
 def _neighbours(case: Case, name: str) -> list[Case]:
+    """The case with one argument a little lower, and a little higher."""
     value = case.args[name]
     is_count = type(value) is int
     format = case.accuracy.format
@@ -261,20 +264,14 @@ def _neighbours(case: Case, name: str) -> list[Case]:
     step = 1 if is_count else nudge * min(abs(value), abs(1 - value) or 1) or nudge**2
     cases = []
     for moved in (value - step, value + step):
-        try:
-            cases.append(
-                Case(
-                    case.quantity,
-                    case.args | {name: moved if is_count else format.nearest(moved)},
-                    case.accuracy,
-                )
-            )
-        except BayesrefError:
-            continue
+        args = case.args | {name: moved if is_count else format.nearest(moved)}
+        with suppress(BayesrefError):
+            cases.append(Case(case.quantity, args, case.accuracy))
     return cases
 
 
 def _is_special(case: Case, name: str) -> bool:
+    """Whether code may have a branch for this value: it is round, or equals another argument."""
     value = case.args[name]
     role = next(a.kind.role for a in case.quantity.arguments if a.name == name)
     if value == 0 and role in (Role.LOCATION, *BOUND_ROLES) and not case.partials:
@@ -301,9 +298,7 @@ def _exact_arguments(answered: Answered, asker: Asker) -> tuple[str, ...]:
         return ()
     exact = []
     for name in filter(lambda name: _is_special(case, name), case.args):
-        near = _neighbours(case, name)
-        replies = zip(near, asker.replies(near), strict=False)
-        judged = [asker.judge(*pair, hasty=True) for pair in replies]
+        judged = asker.judgements(_neighbours(case, name), hasty=True)
         if judged and all(j.outcome == "pass" and j.error <= margin for j in judged):
             exact.append(name)
     return tuple(exact)
@@ -361,6 +356,8 @@ def _findings(
 def group(
     failures: Sequence[Answered], passes: Sequence[Answered], asker: Asker | None
 ) -> list[Group]:
+    """By named mistake; then by how the point misses the support; then by symptom and by the
+    arguments whose exact values the failure needs."""
     findings = _findings(failures, passes, asker)
     named = [finding for finding in dict.fromkeys(findings) if finding]
     groups: dict[tuple[Any, ...], Group] = {}

@@ -28,11 +28,13 @@ from bayesref.numerics.exact import exact
 from bayesref.numerics.floats import FloatFormat
 
 _PLAIN: Final = (1, 2, 0, 3, 5, 10, 0.5, 0.1, 0.9, -1, 100)
+"""Values that are tried for any argument. Its own is also rounded to each number of `_DIGITS`."""
 _DIGITS: Final = (1, 2, 3, 4, 6, 9, 12)
 _BATCH: Final = 4
 _MOST_TRIED: Final = 300
 _MOST_SIMULATED: Final = 80
 _MOST_COSTLY: Final = 16
+"""The three budgets of cases, for one failure."""
 _ROUGH_BITS: Final = 24
 
 
@@ -219,7 +221,7 @@ class _Shrinker:
         cases = self._cases(changes)
         while batch := list(islice(cases, 1 if self._costly else _BATCH)):
             for case, reply in zip(batch, self._asker.replies(batch), strict=False):
-                judgement = self._asker.judge(case, reply, hasty=self._costly)
+                judgement = case.judge(reply, hasty=self._costly)
                 answered = Answered(case.with_allowance(judgement.allowance), judgement)
                 if (
                     judgement.outcome == "fail"
@@ -242,6 +244,7 @@ class _Shrinker:
 def shrink(
     source: CaseSource, asker: Asker, first: Answered, is_alike: Callable[[Answered], bool]
 ) -> Answered:
+    """A simpler failure that `is_alike` accepts, by greedy changes to one argument at a time."""
     shrinker = _Shrinker(source, asker, first, is_alike)
     shrinker.lower_dimension()
     masses = [a.name for a in source.quantity.arguments if a.kind.role is Role.MASS]
@@ -253,5 +256,5 @@ def shrink(
             shrinker.improve(name, redraw=redraw)
     case, judgement = shrinker.best
     if source.quantity.is_costly and shrinker.best is not first and judgement.got is not None:
-        judgement = asker.judge(case, Reply("value", judgement.got))
+        judgement = case.judge(Reply("value", judgement.got))
     return Answered(case, judgement) if judgement.outcome == "fail" else first

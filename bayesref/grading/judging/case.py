@@ -173,6 +173,7 @@ class Case:
 
     @property
     def _is_slowly_simulated(self) -> bool:
+        """Whether it is a simulated interval of a comparison, whose `simulated` span is costly."""
         return (
             self._has_known_error
             and not self.allowance
@@ -205,6 +206,7 @@ class Case:
         )
 
     def _spans(self, *widenings: Sequence[Span] | None) -> list[Span]:
+        """Each component's passing answers: the tolerance around these movements of the truth."""
         spans, floors = [], self.components.floors
         for place, truth in enumerate(self.components.truths):
             if isinstance(truth, bool | str):

@@ -62,6 +62,10 @@ def _at_mass(quantity: Quantity, args: Arguments, mass: float, bits: int) -> Any
 
 
 def _bernstein(variance: float, scale: float, draws: int) -> float:
+    """The t at which Bernstein's bound exp(−n·t²/(2·(variance + scale·t))) is exp(−`_LOG_ODDS`).
+
+    For a mean of n terms that lie within M of their expectation, `scale` is M/3.
+    """
     floor = scale * _LOG_ODDS / draws
     return floor + math.sqrt(floor * floor + 2 * variance * _LOG_ODDS / draws)
 
@@ -72,12 +76,14 @@ def share_error(share: float, draws: int) -> float:
 
 
 def _at(distribution: Any, lower: float, upper: float) -> float:
+    """The quantile with these two tails, from the smaller of them."""
     tail: Any = exact(max(min(lower, upper), 0.0))
     tails = (tail, 1 - tail) if lower < upper else (1 - tail, tail)
     return float(as_doubles(certify(lambda: distribution.invert(*tails), 54)))
 
 
 def _quantile(distribution: Any, lower: float, upper: float, draws: int) -> Span:
+    """Where a sample quantile may fall: the true quantiles at its level ± the error of a share."""
     shift = share_error(min(lower, upper), draws) + 1 / draws
     return hull([_at(distribution, lower + step, upper - step) for step in (-shift, shift)])
 

@@ -40,15 +40,18 @@ def _moved(argument: Argument, value: Any, factor: float) -> Any:
 
 
 class Search:
+    """Observes judgements, and proposes cases around the least accurate passes."""
+
     def __init__(self, source: CaseSource) -> None:
         self._source = source
         self._passes: list[tuple[float, Case]] = []
 
-    def hear(self, case: Case, judgement: Judgement) -> None:
+    def observe(self, case: Case, judgement: Judgement) -> None:
         if judgement.outcome == "pass" and case.point is not None:
             self._passes.append((judgement.error, case))
 
     def _leads(self) -> list[Case]:
+        """The passes whose error is largest beside what conditioning accounts for."""
         self._passes.sort(key=lambda item: -item[0])
         ranked = sorted(self._passes[:_CANDIDATES], key=lambda item: -_excess(*item))
         # The rest, which conditioning explains best, give way to others in the next round.

@@ -40,6 +40,7 @@ SEARCH_ROUNDS: Final = 4
 
 _LEAST_BLOCK_TO_SEARCH: Final = 80
 _GOLDEN_RATIO: Final = (5**0.5 - 1) / 2
+"""Its multiples, modulo 1, fill the unit interval evenly."""
 _ATTEMPTS: Final = 30
 _PINNED_ATTEMPTS: Final = 10
 _STYLES: Final = (
@@ -85,6 +86,8 @@ class Unasked(NamedTuple):
 
 
 class CaseSource:
+    """Makes a quantity's cases from points of the unit cube, with some arguments set (pinned)."""
+
     def __init__(self, quantity: Quantity, scope: Scope, seed: int, *, known: bool = True) -> None:
         self.quantity = quantity
         self.scope = scope
@@ -152,7 +155,7 @@ class CaseSource:
         found = (self.within_scope(a, "known", kind=kind) for a, kind in known_cases(self.quantity))
         return [case for case in found if case]
 
-    def _swept(self, tier: str, arguments: Sequence[Any], turn: int) -> Arguments:
+    def _swept(self, tier: str, arguments: Sequence[Argument], turn: int) -> Arguments:
         """The value that each of the arguments takes at this turn. Each lap has its own order."""
         pinned = {}
         for argument in arguments:
@@ -161,7 +164,8 @@ class CaseSource:
                 pinned[argument.name] = values[turn % length % len(values)]
         return pinned
 
-    def _lap(self, tier: str, argument: Any, lap: int) -> list[float]:
+    def _lap(self, tier: str, argument: Argument, lap: int) -> list[float]:
+        """An argument's swept values, shuffled anew for each pass (lap) through them."""
         key = tier, argument.name, lap
         if key not in self._sweeps:
             limits, own = self._domains[tier].tier, self.scope.ranges.get(argument.name)
@@ -210,6 +214,7 @@ class CaseSource:
         return found
 
     def _pins(self, tier: str, turn: int, generator: Random) -> Arguments:
+        """The arguments that are set, and not drawn, in a tier's case number `turn`."""
         lap, place = divmod(turn, len(_STYLES))
         style = _STYLES[place]
         turn = lap * _STYLES.count(style) + _STYLES[:place].count(style)

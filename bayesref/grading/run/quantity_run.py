@@ -12,7 +12,7 @@ from bayesref.grading.judging.case import GIVEN
 from bayesref.grading.questions.blocks import Block
 from bayesref.grading.report import Failure, QuantityReport
 from bayesref.grading.settings import Scope
-from bayesref.grading.workers.asking import Experience
+from bayesref.grading.workers.asking import MishapHistory
 from bayesref.grading.workers.grade_block import BlockResult
 from bayesref.grading.workers.tally import Tally
 
@@ -33,7 +33,7 @@ class QuantityRun:
     failures: list[Failure] | None = None
     """None until the quantity has been concluded."""
     laws: dict[str, str] = field(default_factory=dict)
-    experience: Experience = field(default_factory=Experience)
+    history: MishapHistory = field(default_factory=MishapHistory)
     blocks: Iterator[Block] = field(default_factory=lambda: iter(()))
     """Those that have not been handed out yet."""
     _handed_out: deque[Block] = field(default_factory=deque)
@@ -53,7 +53,7 @@ class QuantityRun:
 
     @property
     def _is_abandoned(self) -> bool:
-        return self.experience.spent(self.scope.timeout) >= 1
+        return self.history.spent(self.scope.timeout) >= 1
 
     @property
     def is_stopped(self) -> bool:
@@ -65,25 +65,25 @@ class QuantityRun:
 
     def next_block(self) -> Block | None:
         """None if there is none, or none for now: after a mishap each block awaits the last."""
-        if self.is_stopped or (self._handed_out and self.experience != Experience()):
+        if self.is_stopped or (self._handed_out and self.history != MishapHistory()):
             return None
         block = self._to_repeat.popleft() if self._to_repeat else next(self.blocks, None)
         if block:
             self._handed_out.append(block)
         return block
 
-    def take(self, known: Experience, result: BlockResult) -> None:
+    def take(self, known: MishapHistory, result: BlockResult) -> None:
         """Count the oldest block that is out, which was graded knowing `known`.
 
         Blocks that were graded in ignorance of an earlier mishap are graded again, so that the
         report is the same on any number of jobs.
         """
-        if self.is_stopped or known != self.experience:
+        if self.is_stopped or known != self.history:
             return
         self._handed_out.popleft()
         self.tally.merge(result.tally)
-        if result.experience != known:
-            self.experience = result.experience
+        if result.history != known:
+            self.history = result.history
             self._to_repeat.extendleft(reversed(self._handed_out))
             self._handed_out.clear()
 
@@ -119,7 +119,7 @@ class QuantityRun:
             accuracy.to_json(),
             self.required,
             dict(sorted(self.laws.items())),
-            mishaps=self.experience.mishaps,
+            mishaps=self.history.mishaps,
             fail_on=self.scope.fail_on,
             left_out=left_out,
         )

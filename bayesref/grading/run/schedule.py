@@ -21,7 +21,7 @@ from bayesref.grading.run.quantity_run import ENOUGH_TO_PROBE, QuantityRun
 from bayesref.grading.sampler_check import check_sampler
 from bayesref.grading.settings import DEFAULT_CASES, Settings, settings_of, slowness
 from bayesref.grading.settings.options import AUTOMATIC
-from bayesref.grading.workers.asking import Experience
+from bayesref.grading.workers.asking import MishapHistory
 from bayesref.grading.workers.grade_block import BlockResult, grade_block
 from bayesref.grading.workers.job import Description, Job, close_sessions, describe
 from bayesref.grading.workers.tally import Record
@@ -95,6 +95,7 @@ class _Run:
         self._notes.update(description.notes, notes)
 
     def _until(self, share: float) -> Job:
+        """The job, with a deadline at this share of the time budget, if there is one."""
         budget = self._settings.time_budget
         return self.job._replace(deadline=budget and self._began + share * budget)
 
@@ -119,18 +120,23 @@ class _Run:
             elif pool.executor is not None:
                 close_sessions(self.job.run)
             # A quantity that awaits a block's result has more tasks once the pool has drained.
-            given = -1
-            while given < (given := self._turns.total()):
+            for _ in self._while_tasks_are_given():
                 pool.run(self._case_tasks(self._until(_SHARE_OF_TIME_FOR_CASES)))
             pool.run(self._invalid_tasks(self._until(1.0)))
             if self._settings.laws:
                 pool.run(self._law_tasks(self._until((1 + _SHARE_OF_TIME_FOR_CASES) / 2)))
             pool.run(self._conclusion_tasks(self._until(1.0)))
 
+    def _while_tasks_are_given(self) -> Iterator[None]:
+        """Rounds of a loop, up to the first in which no quantity is given a task."""
+        given = -1
+        while given < self._turns.total():
+            given = self._turns.total()
+            yield
+
     def _case_tasks(self, job: Job) -> Iterator[Task]:
         """The quantities take turns, so that a run that is cut short has seen them all."""
-        given = -1
-        while given < (given := self._turns.total()):
+        for _ in self._while_tasks_are_given():
             for part in self._parts:
                 # However long the workers take to start, a run grades something.
                 timed = job if self._turns else self.job
@@ -144,7 +150,7 @@ class _Run:
     def _block_task(self, job: Job, part: QuantityRun) -> Task | None:
         if (block := part.next_block()) is None:
             return None
-        name, known = part.quantity.name, part.experience
+        name, known = part.quantity.name, part.history
         is_sampled = block.number < _BLOCKS_SAMPLED * self._settings.shard[1]
         samples = part.tally.most_samples * is_sampled
         probes = ENOUGH_TO_PROBE * (block.number == 0 and not part.required)
@@ -157,7 +163,7 @@ class _Run:
         work = partial(check_sampler, job, name, part.scope, required=part.required)
         return Task(work, partial(self._samplers.__setitem__, name), _family(name))
 
-    def _take_block(self, part: QuantityRun, known: Experience, result: BlockResult) -> None:
+    def _take_block(self, part: QuantityRun, known: MishapHistory, result: BlockResult) -> None:
         was_stopped, before = part.is_stopped, part.tally.total()
         part.take(known, result)
         self._notes.update(result.adapter_notes)
@@ -182,7 +188,7 @@ class _Run:
             part.quantity.name: part
             for part in self._parts
             if part.tally.total("pass")
-            and not (part.experience.mishaps or part.scope.has_own_domain)
+            and not (part.history.mishaps or part.scope.has_own_domain)
             and not (part.scope.accuracy.monte_carlo or part.scope.tiers[0].is_narrow)
             and not any(record.tier == "ordinary" for record in part.tally.failed())
         }

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from bayesref import catalogue
 from bayesref.declarations.kinds import Role
+from bayesref.grading.implementation import Arguments
 from bayesref.grading.samplers.outcome import (
-    Arguments,
     Ask,
     SamplerFailure,
     SamplerOutcome,

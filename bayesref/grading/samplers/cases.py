@@ -23,7 +23,8 @@ from bayesref.cases.tiers import (
 from bayesref.catalogue import Quantity
 from bayesref.declarations.kinds import Role
 from bayesref.errors import BayesrefError
-from bayesref.grading.samplers.outcome import Arguments, of_the_subject
+from bayesref.grading.implementation import Arguments
+from bayesref.grading.samplers.outcome import of_the_subject
 from bayesref.numerics.floats import FloatFormat
 
 # In sds. Inverting the cdf fails from 8.3, its complement from 38, and rejection from about 5.

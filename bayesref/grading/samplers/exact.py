@@ -19,9 +19,10 @@ from bayesref.draws.parameter import Sample
 from bayesref.draws.sequential import DOUBT, Evidence, settle, weigh
 from bayesref.draws.tabulation import COARSE, tabulate
 from bayesref.errors import UndecidedError, UndefinedError
+from bayesref.grading.implementation import Arguments
 from bayesref.grading.samplers.discrepancy import Drawn
 from bayesref.grading.samplers.multivariate import MultivariateCase
-from bayesref.grading.samplers.outcome import Arguments, Ask, SamplerOutcome, Tally
+from bayesref.grading.samplers.outcome import Ask, SamplerOutcome, Verdicts
 from bayesref.grading.samplers.replies import (
     SIZE,
     BadReply,
@@ -43,12 +44,12 @@ def grade_exact(
     subject: str, ask: Ask, cases: Sequence[Arguments], seed: int, alpha: float, format: FloatFormat
 ) -> SamplerOutcome:
     """Test each case sequentially, at its share of `alpha`."""
-    sampler, tally = Sampler(ask, seed, format), Tally()
+    sampler, verdicts = Sampler(ask, seed, format), Verdicts()
     for arguments in cases:
         try:
             case = exact_case(subject, arguments, sampler)
         except UndefinedError as error:
-            tally.refusals.append(str(error))
+            verdicts.refusals.append(str(error))
             continue
         try:
             verdict, reason = settle(case.attempt, alpha / len(cases))
@@ -56,18 +57,18 @@ def grade_exact(
                 reason += f".{case.likely_cause()}"
         except NotImplementedError:
             if case.draws.size:
-                tally.record("inconclusive", sampler.request, "more draws were refused")
+                verdicts.record("inconclusive", sampler.request, "more draws were refused")
         except UndecidedError as error:
-            tally.record("inconclusive", arguments, f"the reference is undecided: {error}")
+            verdicts.record("inconclusive", arguments, f"the reference is undecided: {error}")
         except PartialReply as error:
-            tally.record("inconclusive", sampler.request, str(error))
+            verdicts.record("inconclusive", sampler.request, str(error))
         except BadReply as error:
-            tally.record("fail", sampler.request, str(error))
+            verdicts.record("fail", sampler.request, str(error))
         else:
-            tally.record(verdict, sampler.request, reason)
-        if tally.settled:
+            verdicts.record(verdict, sampler.request, reason)
+        if verdicts.settled:
             break
-    return tally.outcome()
+    return verdicts.outcome()
 
 
 def exact_case(subject: str, arguments: Arguments, sampler: Sampler) -> "_Case | MultivariateCase":

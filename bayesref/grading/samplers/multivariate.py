@@ -17,8 +17,8 @@ from bayesref.draws.parameter import Sample
 from bayesref.draws.rounding import rounding_radius
 from bayesref.draws.sequential import DOUBT, Evidence, weigh
 from bayesref.errors import BayesrefError
+from bayesref.grading.implementation import Arguments
 from bayesref.grading.samplers.discrepancy import Drawn
-from bayesref.grading.samplers.outcome import Arguments
 from bayesref.grading.samplers.replies import SIZE, Sampler, table_for
 
 _OUTSIDE = "are outside the support: each must be {}"

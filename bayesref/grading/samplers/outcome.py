@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from bayesref.grading.implementation import Arguments
 
 if TYPE_CHECKING:  # It would load SciPy for every check.
     from bayesref.draws.results import Verdict
 
-Arguments = dict[str, Any]
 Ask = Callable[[Arguments], object]
 
 _ENOUGH_TROUBLE = 3
+"""Failed or inconclusive cases after which no more are tried."""
 _OURS = ("size", "chains", "seed")
 """The protocol's keys for how many draws are wanted."""
 
@@ -42,7 +44,7 @@ class SamplerOutcome:
     refusals: tuple[str, ...] = ()
 
 
-class Tally:
+class Verdicts:
     """The verdicts on cases so far."""
 
     def __init__(self) -> None:

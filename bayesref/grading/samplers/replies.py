@@ -17,7 +17,8 @@ from bayesref.draws.tabulation import COARSE, tabulate
 from bayesref.errors import quoted
 from bayesref.files.chains import name_key
 from bayesref.grading.answers import read_answer
-from bayesref.grading.samplers.outcome import Arguments, Ask
+from bayesref.grading.implementation import Arguments
+from bayesref.grading.samplers.outcome import Ask
 from bayesref.numerics.exact import ONE
 from bayesref.numerics.floats import FLOAT64, FloatFormat
 from bayesref.numerics.working import session

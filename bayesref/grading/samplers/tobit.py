@@ -20,8 +20,9 @@ from bayesref.draws.sequential import Evidence, settle, weigh_jointly
 from bayesref.draws.tabulation import COARSE
 from bayesref.draws.tobit import FEW_DIGITS, tobit_reference
 from bayesref.errors import UndecidedError
+from bayesref.grading.implementation import Arguments
 from bayesref.grading.samplers.discrepancy import Drawn
-from bayesref.grading.samplers.outcome import Arguments, Ask, SamplerOutcome, Tally
+from bayesref.grading.samplers.outcome import Ask, SamplerOutcome, Verdicts
 from bayesref.grading.samplers.replies import BadReply, Sampler
 from bayesref.posterior.tobit.model import PRIORS, VARIANCE, TobitModel
 
@@ -106,43 +107,43 @@ def grade_tobit(
     ask: Ask, cases: int, seed: int, alpha: float, inputs: Sequence[Arguments] | None
 ) -> SamplerOutcome:
     """Grade a user's own cases, or else each supported coefficient prior on half of `cases`."""
-    sampler, tally = Sampler(ask, seed), Tally()
+    sampler, verdicts = Sampler(ask, seed), Verdicts()
     if inputs is not None:
         for arguments in inputs:
-            with _recording(sampler, tally, "a case is unsupported"):
-                _compare(arguments, sampler, alpha / len(inputs), tally)
-        return tally.outcome()
+            with _recording(sampler, verdicts, "a case is unsupported"):
+                _compare(arguments, sampler, alpha / len(inputs), verdicts)
+        return verdicts.outcome()
     rng = np.random.default_rng(seed % 2**64)
     calibrated = max(cases // len(PRIORS) - _INTEGRATED_CASES, _FEWEST_CALIBRATED_CASES)
     share = alpha / len(PRIORS) / (_INTEGRATED_CASES + 1)
     for prior in PRIORS:
-        with _recording(sampler, tally, f"the {prior} prior is unsupported, and was not graded"):
+        with _recording(sampler, verdicts, f"the {prior} prior is unsupported, and was not graded"):
             simulated = (_simulated(rng, prior).arguments for _ in range(_INTEGRATED_CASES))
-            if all(_compare(arguments, sampler, share, tally) for arguments in simulated):
+            if all(_compare(arguments, sampler, share, verdicts) for arguments in simulated):
                 calibration = Calibration(sampler, rng, prior, calibrated)
                 verdict, reason = settle(calibration.attempt, share)
-                tally.record(verdict, calibration.witness, reason, calibrated)
-    return tally.outcome()
+                verdicts.record(verdict, calibration.witness, reason, calibrated)
+    return verdicts.outcome()
 
 
 @contextmanager
-def _recording(sampler: Sampler, tally: Tally, if_unsupported: str) -> Iterator[None]:
+def _recording(sampler: Sampler, verdicts: Verdicts, if_unsupported: str) -> Iterator[None]:
     """Turn whatever ends a test early into a verdict."""
     answered = sampler.answered
     try:
         yield
     except NotImplementedError:
         if sampler.answered > answered:
-            tally.record("inconclusive", sampler.request, "more draws were refused")
+            verdicts.record("inconclusive", sampler.request, "more draws were refused")
         else:
-            tally.remarks.append(if_unsupported)
+            verdicts.remarks.append(if_unsupported)
     except BadReply as error:
-        tally.record("fail", sampler.request, str(error))
+        verdicts.record("fail", sampler.request, str(error))
     except (_Unmixed, UndecidedError) as error:
-        tally.record("inconclusive", sampler.request, str(error))
+        verdicts.record("inconclusive", sampler.request, str(error))
 
 
-def _compare(arguments: Arguments, sampler: Sampler, alpha: float, tally: Tally) -> bool:
+def _compare(arguments: Arguments, sampler: Sampler, alpha: float, verdicts: Verdicts) -> bool:
     """Whether the draws pass against the integrated posterior."""
     model = _model_of(**arguments)
     reference = cache(lambda: tobit_reference(model, COARSE, FEW_DIGITS))
@@ -157,7 +158,7 @@ def _compare(arguments: Arguments, sampler: Sampler, alpha: float, tally: Tally)
     if verdict == "fail":
         causes = (s for s, rival in reference().rivals() if weigh_jointly(samples, rival).clear)
         reason = f"{reason}. {next(causes, '')}".strip()
-    tally.record(verdict, sampler.request, reason)
+    verdicts.record(verdict, sampler.request, reason)
     return verdict == "pass"
 
 

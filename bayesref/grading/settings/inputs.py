@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from bayesref import catalogue
 from bayesref.cases.draw import nearest_in
 from bayesref.catalogue import Quantity
-from bayesref.errors import InvalidError, quoted
+from bayesref.errors import InvalidError, at_key, quoted
 from bayesref.grading.implementation import Arguments
 from bayesref.grading.judging.arguments import plain_value
 from bayesref.numerics.floats import FloatFormat
@@ -71,10 +71,8 @@ def _arguments(quantity: Quantity, row: _Row, fixed: tuple[str, ...]) -> Argumen
             f"{row.where}: {name} is empty or NaN, and {quantity.name} takes it; give a number, or"
             " drop the row"
         )
-    try:
+    with at_key(row.where):
         return {a.name: plain_value(a, values[a.name.lower()]) for a in given}
-    except InvalidError as error:
-        raise InvalidError(f"{row.where}: {error}") from None
 
 
 def _row(entry: object, where: str) -> _Row:
@@ -83,10 +81,8 @@ def _row(entry: object, where: str) -> _Row:
         raise InvalidError(f"{where} must map arguments' names to values, not {quoted(entry)}")
     name = entry.get("quantity")
     values = {str(key).strip().lower(): value for key, value in values.items()}
-    try:
+    with at_key(where):
         name = None if name is None else catalogue.find(str(name).lower()).taking(values).name
-    except InvalidError as error:
-        raise InvalidError(f"{where}: {error}") from None
     return _Row(name, values, where)
 
 

@@ -41,6 +41,8 @@ _DEFAULT_RTOLS: Final = {FLOAT32: 1e-3}
 
 
 class Layer(NamedTuple):
+    """Options for the quantities that match a glob, from the caller or from pyproject.toml."""
+
     pattern: str
     options: dict[str, Any]
     is_callers: bool

@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from bayesref.cases.draw import Range
 from bayesref.cases.tiers import tier_named
-from bayesref.errors import InvalidError, quoted, suggestion
+from bayesref.errors import InvalidError, at_key, quoted, suggestion
 from bayesref.grading.judging.truth import as_doubles
 from bayesref.grading.settings.inputs import Inputs, read_inputs
 from bayesref.numerics.exact import exact
@@ -145,10 +145,8 @@ PER_RUN: Final[dict[str, Reader]] = {
 
 
 def _named(name: str, read: Reader, value: object) -> Any:
-    try:
+    with at_key(name):
         return read(value)
-    except InvalidError as error:
-        raise InvalidError(f"{name}: {error}") from None
 
 
 def read_options(given: Mapping[str, Any], readers: Mapping[str, Reader]) -> dict[str, Any]:

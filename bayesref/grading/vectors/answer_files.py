@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from bayesref import catalogue
 from bayesref.catalogue import Quantity
-from bayesref.errors import InvalidError, quoted
+from bayesref.errors import InvalidError, at_key, quoted
 from bayesref.files import table_cells
 from bayesref.files.json_lines import is_json_lines, read_objects
 from bayesref.files.tables import Table, read_table
@@ -96,15 +96,13 @@ def _table_rows(table: Table) -> Iterator[Row]:
 
 def _columns_of(name: str, table: Table, where: str) -> dict[str, str]:
     """The column of each argument that has one. Other columns serve other rows, or none."""
-    try:
+    with at_key(where):
         quantity = catalogue.find(name)
-    except InvalidError as error:
-        raise InvalidError(f"{where}: {error}") from None
     forms = (quantity, *quantity.parameterisations)
     found = {a.name: table.find(a.name) for q in forms for a in q.arguments if table.has(a.name)}
     if any(all(a.name in found for a in form.arguments if a.required) for form in forms):
         return found
-    # The catalogue's message about a stranger, such as sigma for sd, says the most.
+    # Pass unknown columns on, so that the catalogue can say that sigma should be sd.
     known = {*found.values(), table.find("quantity"), table.find("value"), STANDARD_ERROR}
     return found | {column: column for column in table.columns if column not in known}
 

@@ -51,13 +51,13 @@ def _widened(hull: Box, answered: Sequence[Arguments]) -> Box:
     """The hull without the arguments that it does not need, and out to the nearest answers."""
     box = dict(hull)
 
-    def crowd(name: str) -> int:
+    def answers_in_range(name: str) -> int:
         return sum(_is_within({name: hull[name]}, args) for args in answered)
 
     def without(name: str) -> Box:
         return {other: ends for other, ends in box.items() if other != name}
 
-    for name in sorted(hull, key=crowd, reverse=True):
+    for name in sorted(hull, key=answers_in_range, reverse=True):
         if _is_empty(without(name), answered):
             del box[name]
     for name, (low, high) in box.items():
@@ -96,7 +96,7 @@ def regions(wrong: Sequence[Arguments], right: Sequence[Arguments]) -> list[Regi
     return [Region(cluster, _widened(_hull(cluster), right)) for cluster in clusters]
 
 
-class Experience(NamedTuple):
+class MishapHistory(NamedTuple):
     """What is known of where a quantity crashes or hangs. It is empty until it has."""
 
     mishaps: tuple[Mishap, ...] = ()
@@ -114,7 +114,7 @@ class Experience(NamedTuple):
 class CautiousAsker:
     """Asks one quantity's cases, stepping around those that are likely to crash or hang."""
 
-    def __init__(self, session: Session, name: str, timeout: float, known: Experience) -> None:
+    def __init__(self, session: Session, name: str, timeout: float, known: MishapHistory) -> None:
         self._session = session
         self._name = name
         self._timeout = timeout
@@ -122,13 +122,13 @@ class CautiousAsker:
         self._off_support = list(known.off_support)
 
     @property
-    def experience(self) -> Experience:
+    def history(self) -> MishapHistory:
         answered = self._answered[-_MOST_ANSWERED_KEPT:] if self._mishaps else []
-        return Experience(tuple(self._mishaps), tuple(answered), tuple(self._off_support))
+        return MishapHistory(tuple(self._mishaps), tuple(answered), tuple(self._off_support))
 
     @property
     def _spent(self) -> float:
-        return Experience(tuple(self._mishaps)).spent(self._timeout)
+        return MishapHistory(tuple(self._mishaps)).spent(self._timeout)
 
     def replies(self, cases: Sequence[Case]) -> list[Reply | None]:
         """One for each case, or None for one that was not asked.
@@ -231,8 +231,6 @@ class Asker:
             self._patience = self._patience - 1 if replies[-1].status == "crash" else 0
         return replies
 
-    def judge(self, case: Case, reply: Reply, *, hasty: bool = False) -> Judgement:
-        return case.judge(reply, hasty=hasty)
-
-    def judgements(self, cases: Sequence[Case]) -> list[Judgement]:
-        return [self.judge(*pair) for pair in zip(cases, self.replies(cases), strict=False)]
+    def judgements(self, cases: Sequence[Case], *, hasty: bool = False) -> list[Judgement]:
+        pairs = zip(cases, self.replies(cases), strict=False)
+        return [case.judge(reply, hasty=hasty) for case, reply in pairs]

@@ -11,7 +11,7 @@ from bayesref.grading.questions.blocks import Block
 from bayesref.grading.questions.search import STEPS, Search
 from bayesref.grading.questions.source import CaseSource, Unasked, searched
 from bayesref.grading.settings import Scope
-from bayesref.grading.workers.asking import CautiousAsker, Experience
+from bayesref.grading.workers.asking import CautiousAsker, MishapHistory
 from bayesref.grading.workers.job import Job
 from bayesref.grading.workers.tally import Tally
 
@@ -20,7 +20,7 @@ _CASES_BETWEEN_CLOCKS: Final = 50
 
 class BlockResult(NamedTuple):
     tally: Tally
-    experience: Experience
+    history: MishapHistory
     adapter_notes: Sequence[str]
 
 
@@ -48,7 +48,7 @@ def _grade(
             tally.skip(unasked.tier, unasked.outcome, note)
         for case, judgement in judged(asker, [c for c in batch if isinstance(c, Case)]):
             tally.add(case, judgement)
-            search.hear(case, judgement)
+            search.observe(case, judgement)
 
 
 def grade_block(
@@ -56,7 +56,7 @@ def grade_block(
     name: str,
     scope: Scope,
     block: Block,
-    known: Experience,
+    known: MishapHistory,
     samples: int,
     probes: int = 0,
 ) -> BlockResult:
@@ -69,9 +69,9 @@ def grade_block(
         planned = source.planned(block, as_run=True)
         _grade(job, asker, islice(planned, probes), tally, search)
         if probes and tally.total("unsupported") == probes:
-            return BlockResult(tally, asker.experience, session.notes)
+            return BlockResult(tally, asker.history, session.notes)
         _grade(job, asker, planned, tally, search)
         generator = source.generator("search", block.number)
         for step in STEPS if per_round else ():
             _grade(job, asker, search.around(per_round, step, generator), tally, search)
-        return BlockResult(tally, asker.experience, session.notes)
+        return BlockResult(tally, asker.history, session.notes)

@@ -12,9 +12,9 @@ from bayesref.grading.judging.case import OUTSIDE, Case, Judgement
 from bayesref.grading.report import Sample, TierReport
 from bayesref.grading.verdict import Accuracy
 
-_KEPT_PER_SORT: Final = 5
-_MOST_SORTS: Final = 60
-_SORTS_KEPT_FOR_GROSS: Final = 10
+_KEPT_PER_KEY: Final = 5
+_MOST_KEYS: Final = 60
+_KEYS_KEPT_FOR_GROSS: Final = 10
 _MOST_PASSES: Final = 40
 _MOST_SUSPECTS: Final = 3
 _MOST_NOTES: Final = 10
@@ -42,8 +42,8 @@ class Record(NamedTuple):
         case.batch = self.batch
         return case.with_allowance(self.judgement.allowance)
 
-    def sort(self) -> tuple[Any, ...]:
-        """Failures are kept by sort, so that a common fault does not crowd out a rare one."""
+    def key(self) -> tuple[Any, ...]:
+        """A few failures are kept for each key, so that a common fault crowds out no rare one."""
         if self.source in ("known", "law"):
             return self.source, self.judgement.is_gross
         if self.source == OUTSIDE:
@@ -133,7 +133,7 @@ class Tally:
 
     def add_failure(self, record: Record) -> None:
         self._count(record.tier, record.args, record.judgement)
-        self._keep(record.sort(), [record])
+        self._keep(record.key(), [record])
 
     def _count(self, name: str, args: Arguments, judgement: Judgement) -> None:
         tier, digits = self._tier(name), judgement.digits
@@ -142,14 +142,14 @@ class Tally:
         if len(tier.samples) < self.most_samples:
             tier.samples.append(Sample(args, digits, judgement.outcome == "pass"))
 
-    def _keep(self, sort: tuple[Any, ...], records: list[Record]) -> None:
-        """The first few of the sort, and then its worst if that is not among them."""
+    def _keep(self, key: tuple[Any, ...], records: list[Record]) -> None:
+        """The first few with this key, and then their worst if that is not among them."""
         # However many slight failures came first, a gross one is kept.
-        most = _MOST_SORTS + _SORTS_KEPT_FOR_GROSS * records[0].judgement.is_gross
-        if sort in self.failures or len(self.failures) < most:
-            kept = self.failures.get(sort, []) + records
+        most = _MOST_KEYS + _KEYS_KEPT_FOR_GROSS * records[0].judgement.is_gross
+        if key in self.failures or len(self.failures) < most:
+            kept = self.failures.get(key, []) + records
             worst = max(range(len(kept)), key=lambda place: kept[place].judgement.error)
-            self.failures[sort] = kept[:_KEPT_PER_SORT] + [kept[worst]] * (worst >= _KEPT_PER_SORT)
+            self.failures[key] = kept[:_KEPT_PER_KEY] + [kept[worst]] * (worst >= _KEPT_PER_KEY)
 
     def _suspect(self, suspects: list[tuple[float, Record]]) -> None:
         ranked = sorted(self.suspects + suspects, key=lambda suspect: -suspect[0])
@@ -161,8 +161,8 @@ class Tally:
             tier.outcomes += theirs.outcomes
             tier.digits += theirs.digits
             tier.samples += theirs.samples[: max(self.most_samples - len(tier.samples), 0)]
-        for sort, records in later.failures.items():
-            self._keep(sort, records)
+        for key, records in later.failures.items():
+            self._keep(key, records)
         self.passes += later.passes[: _MOST_PASSES - len(self.passes)]
         self._suspect(later.suspects)
         self.left_out |= later.left_out
