@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy import special
 
 from bayesref import Model
 from tests.model_code.support import GRADIENT, graded, normal
@@ -50,6 +51,14 @@ def location(m, floor=1e-300, sd=100):
     return normal(m, 0, sd) + np.log(floor + pdf(m, 3)).sum()
 
 
+def floored_product(m):
+    return normal(m, 0, 100) + np.log(1e-300 + pdf(m, 3).prod())
+
+
+def floored_posterior(m):
+    return np.log(1e-300 + pdf(0, 100, m) * pdf(m, 3).prod())
+
+
 def floored_prior(m):
     return np.log(1e-300 + pdf(0, 100, m)) + normal(Y, m, 3)
 
@@ -65,10 +74,22 @@ def floored_prior(m):
         (location, LOCATION, {}),
         (partial(location, floor=1e-30), LOCATION, {"dtype": "float32"}),
         (floored_prior, LOCATION, {}),
+        (floored_product, LOCATION, {}),
+        (floored_posterior, LOCATION, {}),
     ],
 )
 def test_a_harmless_floor_raises_no_alarm(code, model, options, seed):
     assert graded(code, model, seed=seed, **options).verdict == "pass"
+
+
+def test_a_floor_may_stand_in_for_a_probability_that_is_rounded_to_zero():
+    model = Model({"m": "normal(mean=0, sd=5)"}, {"y": "bernoulli(logit=m)"}, {"y": [1, 0, 1]})
+
+    def logistic(m):
+        p = special.expit(m)
+        return normal(m, 0, 5) + 2 * np.log(1e-300 + p) + np.log(1e-300 + (1 - p))
+
+    assert graded(logistic, model, cases=2000).verdict == "pass"
 
 
 def test_the_report_names_the_line_with_the_floor():

@@ -100,8 +100,8 @@ class Comparison(ABC):
         """
 
     @abstractmethod
-    def agrees_if_raised(self, rise: Floats) -> Flags:
-        """The points that pass if floors under its rows add up to `rise` to the log density."""
+    def agrees_within(self, fall: Floats, rise: Floats) -> Flags:
+        """The points that pass if floors may lower and raise the log density by so much."""
 
     def _total(self, terms: Terms) -> Floats:
         summation = self.form.summation
@@ -198,7 +198,11 @@ class Comparison(ABC):
             is_far |= total > limit
         own = self.only(chosen)
         own.widen(np.ones(len(own.points), dtype=bool))
-        return np.asarray(is_far[chosen] | (own.lenient > 1e4 * own.strict).any(1))
+        return np.asarray(is_far[chosen] | own.may_cancel())
+
+    def may_cancel(self) -> Flags:
+        """Of the points that were widened, those where careless code loses many more digits."""
+        return np.asarray((self.lenient > 1e4 * self.strict).any(1))
 
     def slack(self, change: Floats) -> Floats:
         """The allowance for rounding in what a mistake adds."""
@@ -290,9 +294,9 @@ class Densities(Comparison):
         gaps, allowance = self.relative(self.gaps, self.strict)
         return np.asarray(np.maximum(gaps, 0) + _LENIENCE * allowance)[:, 0]
 
-    def agrees_if_raised(self, rise: Floats) -> Flags:
+    def agrees_within(self, fall: Floats, rise: Floats) -> Flags:
         gaps, allowance = (x[:, 0] for x in self.relative(self.gaps, self.lenient))
-        return np.asarray((-allowance <= gaps) & (gaps <= allowance + rise))
+        return np.asarray((-allowance - fall <= gaps) & (gaps <= allowance + rise))
 
 
 class Gradients(Comparison):
@@ -347,7 +351,7 @@ class Gradients(Comparison):
         least_error = np.minimum(slope / 2, np.where(is_deep, np.inf, _GROSS))
         return np.where(error + _LENIENCE < least_error, 0, np.inf)
 
-    def agrees_if_raised(self, rise: Floats) -> Flags:
+    def agrees_within(self, fall: Floats, rise: Floats) -> Flags:
         # A row loses at most the share `rise` of its slope. `strict` is over ε times that slope.
         lost = rise[:, None] * self.strict / self.accuracy.format.epsilon
         return np.asarray((abs(self.gaps) <= self.lenient + lost).all(1))
