@@ -189,7 +189,7 @@ def test_a_report_leads_with_gross_faults_gathered_by_their_root():
         (["gamma.mean"], "inexact", "wrong"),
     ]
     lines = str(report).splitlines()
-    assert "1 gross and 1 inexact faults" in lines[0] and lines[2].startswith("weibull.")
+    assert "1 gross fault and 1 inexact fault," in lines[0] and lines[2].startswith("weibull.")
     assert [line for line in lines if "beta." in line] == [
         "not implemented, so not graded: beta.cdf, beta.sf"
     ]
