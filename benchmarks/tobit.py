@@ -46,8 +46,9 @@ def timed(label, model, digits=None):
     start = time.process_time()
     try:
         posterior = integrate(model, digits)
-        moments = min(held_digits(*each) for each in posterior.moments.scaled())
-        outcome = f"{moments} digits in means and sds, {posterior.digits} with the intervals"
+        moments = min(held_digits(*each) for each in posterior.method.moments.with_units())
+        whole = posterior.summary().digits
+        outcome = f"{moments} digits in means and sds, {whole} with the intervals"
     except UndecidedError as error:
         outcome = f"undecided: {error}"
     print(f"{label:<42}{time.process_time() - start:6.1f} s  {outcome}", flush=True)

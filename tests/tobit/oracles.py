@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import mpmath
@@ -83,27 +84,39 @@ def _panels(edges, order):
     ).ravel()
 
 
-def by_mpmath(model, cuts):
-    """Prior × likelihood in mpmath, over the intercept and log σ². The cdf is known at `cuts`."""
+@cache
+def _likelihood_on_panels(response, cuts):
+    """For each node in σ²: it, its weight, and each node in β with its weight and log likelihood.
+
+    Models that differ only in their priors share them.
+    """
     mp = mpmath.mp.clone()
     mp.dps = 20
-    seen = [mp.mpf(y) for y in model.response if y]
-    zeros, centre = len(model.response) - len(seen), model.response.mean()
-    a, b = mp.mpf(model.gamma0) / 2, mp.mpf(model.gamma1) / 2
-    sums, below = np.zeros(7, object), np.zeros(2, object)
+    seen = [mp.mpf(y) for y in response if y]
+    zeros, centre, found = len(response) - len(seen), np.mean(response), []
     log_edges = np.log(cuts[1]) + np.array([-5, -1.5, 0, 1.5, 4, 10])
     for log_variance, outer in zip(*_panels(log_edges, 22), strict=True):
         v = mp.exp(log_variance)
-        sd = mp.sqrt(v)
-        prior_sd = (sd if model.scaled else 1) / mp.sqrt(model.B0)
-        of_v = outer * b**a / mp.gamma(a) * v**-a * mp.exp(-b / v)
-        of_v /= (2 * mp.pi * v) ** (len(seen) / 2)
+        sd, constant, line = mp.sqrt(v), len(seen) * mp.log(2 * mp.pi * v) / 2, []
         edges = np.sort([*(centre + float(sd) * np.array([-7, -2, -0.5, 1, 5])), cuts[0]])
         for beta, inner in zip(*_panels(edges, 22), strict=True):
             beta = mp.mpf(beta)
             fit = zeros * mp.log(mp.ncdf(-beta / sd)) - sum((y - beta) ** 2 for y in seen) / v / 2
-            mass = of_v * inner * mp.exp(fit) * mp.npdf(beta, model.beta0[0], prior_sd)
-            fit -= len(seen) * mp.log(2 * mp.pi * v) / 2
+            line.append((beta, inner, fit - constant))
+        found.append((v, outer, line))
+    return mp, found
+
+
+def by_mpmath(model, cuts):
+    """Prior × likelihood in mpmath, over the intercept and log σ². The cdf is known at `cuts`."""
+    mp, nodes = _likelihood_on_panels(tuple(model.response), cuts)
+    a, b = mp.mpf(model.gamma0) / 2, mp.mpf(model.gamma1) / 2
+    sums, below = np.zeros(7, object), np.zeros(2, object)
+    for v, outer, line in nodes:
+        precision = model.B0 / (v if model.scaled else mp.one)
+        of_v = outer * b**a / mp.gamma(a) * v**-a * mp.exp(-b / v) * mp.sqrt(precision / 2 / mp.pi)
+        for beta, inner, fit in line:
+            mass = of_v * inner * mp.exp(fit - precision * (beta - model.beta0[0]) ** 2 / 2)
             sums += [mass * f for f in (1, beta, v, beta * beta, beta * v, v * v, fit)]
             below += [mass * bool(beta < cuts[0]), mass * bool(v < cuts[1])]
     _, m1, m2, s11, s12, s22, fit = sums / sums[0]
@@ -164,11 +177,17 @@ def rotated_groups(groups, seed, **priors):
     covariance = np.cov(given.T, aweights=weights, bias=True)
     covariance[:k, :k] += rotation.T * (weights @ (second - first**2)) @ rotation
 
+    omega = 0.05 * (np.arange(700) + 0.5)
+
+    @cache
+    def characteristic_function(j):
+        angles = (np.outer(gamma * rotation[g, j], omega) for g in range(k))
+        pairs = zip(shares, angles, strict=True)
+        return np.prod([own @ np.cos(x) + 1j * (own @ np.sin(x)) for own, x in pairs], axis=0)
+
     def cdf(j, x):
-        omega = 0.05 * (np.arange(700) + 0.5)
-        turns = [np.exp(1j * np.outer(gamma * rotation[g, j], omega)) for g in range(k)]
-        character = np.prod(shares @ np.array(turns), axis=0) * np.exp(-1j * omega * x / sd)
-        return weights @ (0.5 - 0.05 / np.pi * (character.imag / omega).sum(1))
+        shifted = characteristic_function(j) * np.exp(-1j * omega * x / sd)
+        return weights @ (0.5 - 0.05 / np.pi * (shifted.imag / omega).sum(1))
 
     evidence = special.logsumexp(log_mass)
     return model, Truth(evidence, weights @ given, covariance, cdf, slack=1e-11)
