@@ -532,9 +532,9 @@ def with_latent_values(posterior: MultilevelPosterior, draws: Data) -> Data:
     density, shape = posterior.solution.main.density, draws["rho"].shape
     points = np.log(np.column_stack([draws[name].ravel() for name in density.names]))
     random = np.random.default_rng(0)
-    lots = [lot.draw(random) for lot in density.lots(points)]
+    batches = [batch.draw(random) for batch in density.batches(points)]
     return draws | {
-        p.name: np.concatenate([lot[p.variable] for lot in lots]).reshape(shape)
+        p.name: np.concatenate([batch[p.variable] for batch in batches]).reshape(shape)
         for p in density.structure.gaussian
     }
 

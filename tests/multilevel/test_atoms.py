@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from flint import fmpq
 from scipy import special, stats
 
 import bayesref
@@ -61,14 +62,29 @@ def test_a_coefficient_that_may_be_switched_off():
     assert posterior.quantile("d", "0.5").value == 0
 
 
-@pytest.mark.parametrize("line", ["normal(mean=a[g], sd=1)", "poisson(log_rate=a[g])"])
-def test_an_element_that_is_always_zero(line):
-    model = Model({"a[g]": NORMAL}, {"y": line}, DATA, derived={"d[g]": "x*a[g]"})
+def test_a_value_that_doubles_round_is_counted_in_its_own_cdf():
+    model = Model({"k": "discrete_uniform(lower=1, upper=4)"}, derived={"d": "0.1*k"})
+    posterior = model.posterior()
+    assert_cdf(posterior, "d", [0.29, 0.3], [0.5, 0.75], 1e-12)
+    assert posterior.quantile("d", "0.6").ball.contains(fmpq(3, 10))
+
+
+@pytest.mark.parametrize(
+    ("name", "prior", "line"),
+    [
+        ("a[g]", NORMAL, "normal(mean=a[g], sd=1)"),
+        ("a[g]", NORMAL, "poisson(log_rate=a[g])"),
+        ("a", "logistic(loc=0, scale=1)", "poisson(log_rate=a)"),
+    ],
+    ids=["normal", "groups", "grid"],
+)
+def test_an_element_that_is_always_zero(name, prior, line):
+    model = Model({name: prior}, {"y": line}, DATA, derived={"d[g]": f"x*{name}"})
     posterior = quickly(model)
     assert_cdf(posterior, "d[1]", [-0.5, 0, 0.5], [0, 1, 1], 0.01)
     assert posterior.quantile("d[1]", "0.9").value == 0
     # The other elements keep their digits.
-    twice, once = (posterior.quantile(name, "0.9") for name in ("d[3]", "a[3]"))
+    twice, once = (posterior.quantile(n, "0.9") for n in ("d[3]", name.replace("g", "3")))
     assert twice.value == pytest.approx(2 * once.value, rel=1e-6) and twice.digits >= 6
     assert bayesref.check_draws(posterior.draws(1_500, seed=1), model=model).passed
 

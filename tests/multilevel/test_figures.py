@@ -220,12 +220,12 @@ def test_two_change_points_against_every_row_in_every_state(line):
     whole = np.array([[[*state, *point] for state in density.states] for point in points])
     truths = model.joint.log_density(whole.reshape(-1, 4)).reshape(2, -1)
     assert density(points) == pytest.approx(special.logsumexp(truths, axis=1), rel=1e-12)
-    [lot] = density.lots(points, states=np.array([7, 20]))
-    assert lot.log_density == pytest.approx(truths[[0, 1], [7, 20]], rel=1e-12)
+    [batch] = density.batches(points, states=np.array([7, 20]))
+    assert batch.log_density == pytest.approx(truths[[0, 1], [7, 20]], rel=1e-12)
 
 
 def test_a_polynomial_stands_in_for_a_dear_density(monkeypatch):
-    monkeypatch.setattr(integral, "_DEAR", 0)
+    monkeypatch.setattr(integral, "_COSTLY", 0)
     data = {"y": [300, 500, 200], "u": [0, 1, 1], "v": [0, 0, 1]}
     lines = dict.fromkeys("abc", "flat"), {"y": "poisson(log_rate=a + b*u + c*v)"}, data
     posterior = MultilevelPosterior(Model(*lines))
@@ -261,7 +261,7 @@ def test_a_polynomial_is_not_used_far_along_a_scales_tail(monkeypatch):
     model = Model(priors, {"y": "normal(mean=a[g], sd=s)"}, {"g": g, "y": y})
     plain, posterior = model.posterior(), model.posterior()
     expected = plain.quantile("tau", "0.025")
-    monkeypatch.setattr(integral, "_DEAR", 0)
+    monkeypatch.setattr(integral, "_COSTLY", 0)
     found = posterior.quantile("tau", "0.025")
     assert posterior.solution.main.polynomial and not plain.solution.main.polynomial
     assert abs(found.value - expected.value) <= found.error + expected.error < 1e-6

@@ -29,7 +29,7 @@ _NODES_PER_BOX: Final = 4_000
 _ROUNDING: Final = 4e-16
 
 
-class Rule(NamedTuple):
+class GaussLegendre(NamedTuple):
     nodes: Array
     weights: Array
     analysis: Array
@@ -37,22 +37,22 @@ class Rule(NamedTuple):
 
 
 @cache
-def _rule_in_balls(order: int, bits: int) -> Rule:
+def _rule_in_balls(order: int, bits: int) -> GaussLegendre:
     nodes, weights, _ = gauss_legendre(order, bits)
     rows = [
         [w * x.legendre_p(k) * (k + 0.5) for x, w in zip(nodes, weights, strict=True)]
         for k in range(order)
     ]
-    return Rule(*(np.array(each, dtype=object) for each in (nodes, weights, rows)))
+    return GaussLegendre(*(np.array(each, dtype=object) for each in (nodes, weights, rows)))
 
 
 @cache
-def _rule_in_doubles(order: int) -> Rule:
+def _rule_in_doubles(order: int) -> GaussLegendre:
     with session(128):
-        return Rule(*map(DOUBLES.array, _rule_in_balls(order, 128)))
+        return GaussLegendre(*map(DOUBLES.array, _rule_in_balls(order, 128)))
 
 
-def rule(order: int, field: Field = DOUBLES) -> Rule:
+def rule(order: int, field: Field = DOUBLES) -> GaussLegendre:
     return _rule_in_balls(order, ctx.prec) if field is BALLS else _rule_in_doubles(order)
 
 
@@ -146,17 +146,20 @@ class Cubature:
         return float(1.5 * box.order**self.frame.size * self.frame.cost_within(box.corners))
 
     def _order(self, log_mass: float) -> int:
+        """Nodes on each axis, from the digits that a box with this share of the mass needs."""
         digits = (min(log_mass, 0) - math.log(self.tolerance)) / math.log(10)
         return 2 * math.ceil(max(5 + 0.85 * digits, 6) / 2)
 
-    def rules(self, order: int, field: Field = DOUBLES) -> list[Rule]:
+    def rules(self, order: int, field: Field = DOUBLES) -> list[GaussLegendre]:
         """The leading axis has more nodes, since it is also integrated part of the way."""
         leading = self.frame.order[0]
         return [
             rule(order * (3 if k == leading else 2) // 2, field) for k in range(self.frame.size)
         ]
 
-    def lines(self, corners: Array, rules: list[Rule], field: Field = DOUBLES) -> list[Array]:
+    def lines(
+        self, corners: Array, rules: list[GaussLegendre], field: Field = DOUBLES
+    ) -> list[Array]:
         lower, upper = field.array(corners)
         return [
             (a + b) / 2 + each.nodes * ((b - a) / 2)
@@ -222,6 +225,7 @@ class Cubature:
         return np.asarray(2 * self._compared + _ROUNDING)
 
     def _refine(self) -> bool:
+        """Improve the boxes with the largest errors. False if none was."""
         errors = np.array([box.errors for box in self.boxes])
         allowed = self.tolerance * np.sum([box.sizes for box in self.boxes], axis=0) + 1e-300
         shares = (errors / allowed)[:, errors.sum(axis=0) > allowed].max(axis=1, initial=0)
@@ -233,6 +237,7 @@ class Cubature:
         return bool(replaced)
 
     def _improved(self, box: Box, allowed: Array) -> list[Box]:
+        """Its halves if truncation is its main error, or else itself in Arb; none past budget."""
         if self._nodes_left < 0:
             return []
         by_axis = (box.truncation / allowed[:, None]).max(axis=0)
@@ -276,7 +281,7 @@ def _split_at(corners: Array, breaks: Mapping[int, Array]) -> Iterator[Array]:
     return (np.array(piece).T for piece in product(*spans))
 
 
-def _marginal(samples: Array, rules: list[Rule], kept: int) -> Array:
+def _marginal(samples: Array, rules: list[GaussLegendre], kept: int) -> Array:
     """Each function summed over all axes but one."""
     for axis in reversed(range(len(rules))):
         if axis != kept:

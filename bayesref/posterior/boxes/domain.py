@@ -33,6 +33,7 @@ from bayesref.symbolic.fields import Field
 _TRIALS: Final = 200
 _STARTS: Final = 3
 _NEEDS_SHEAR: Final = 0.003
+"""With a smaller determinant of the correlations, coordinates without shear are not tried."""
 _CELLS_DROPPED: Final = 3_000
 """About how many cells may be dropped, each with a mass just under the threshold for that."""
 _LARGEST_LOG: Final = 300
@@ -48,6 +49,11 @@ class UnboundedTailError(UndecidedError):
 
 
 class Domain:
+    """Finds the mode on construction, and then gives frames, boxes and partitions about it.
+
+    `top` is the mode with the most mass. Mass that is `depth` below its log mass is negligible.
+    """
+
     def __init__(self, problem: Problem, tolerance: float) -> None:
         self.problem = problem
         self.tolerance = tolerance
@@ -80,6 +86,7 @@ class Domain:
         return maximise(self._height, start, np.diag(steps), local=self.problem.is_black_box)
 
     def _starts(self) -> Array:
+        """The problem's hints, or else the highest of some random points."""
         supports = self.problem.subdomains[0].supports
         hinted = [
             [
@@ -180,6 +187,7 @@ class Domain:
         return [each for rays, rate in found for each in rays.directions[rays.slopes >= rate]]
 
     def _refuse_improper(self) -> None:
+        """Raise if the mass is shown to be infinite along a ray or in a funnel."""
         plain = list(self.divergent_directions(ZERO_TERM))
         for direction in (plain or self._divergent_funnels())[:1]:
             sides = zip(
@@ -220,6 +228,7 @@ class Domain:
         return slices
 
     def bounder(self, frame: Frame, term: Term, extra: Term = ZERO_TERM) -> bounds.Bounder:
+        """Bounds from the formula where there is one, and otherwise from samples."""
         if not self.problem.is_black_box:
             if any(each.op == "black_box" for each in walk(extra)):
                 return bounds.with_sampled(frame, bounds.by_formula(frame, term, ZERO_TERM), extra)

@@ -22,7 +22,7 @@ from bayesref.posterior.boxes.cubature import Cubature
 from bayesref.posterior.boxes.cuts import LEAST_TOLERANCE, Cutter
 from bayesref.posterior.boxes.domain import Domain, UnboundedTailError
 from bayesref.posterior.boxes.frame import SDS_PER_UNIT, Frame, as_exact
-from bayesref.posterior.boxes.marginal import Marginal
+from bayesref.posterior.boxes.marginal import LeadingMarginal
 from bayesref.posterior.boxes.partition import Partition
 from bayesref.posterior.boxes.tail_slices import Slices
 from bayesref.symbolic.algebra import (
@@ -72,13 +72,15 @@ class _Main(NamedTuple):
 
 
 class BoxEngine:
+    """For a density with one formula throughout its support. It aims at `goal` bits."""
+
     certified = False
 
     def __init__(self, problem: Problem, goal: int) -> None:
         self._problem, self._goal = problem, goal
         self._tolerance = max(2.0 ** (2 - goal), 0 if problem.is_precise else LEAST_TOLERANCE)
         self.bits = -(-(goal + 50 + problem.spread) // 64) * 64
-        self._marginals: dict[int, Marginal] = {}
+        self._marginals: dict[int, LeadingMarginal] = {}
 
     @cached_property
     def _domain(self) -> Domain:
@@ -95,6 +97,7 @@ class BoxEngine:
         return [(midpoint(x) / d).floor() * d for x, d in zip(centre, steps, strict=True)], units
 
     def _power_slices(self, axis: int, scaled: Term, power: int) -> list[Slices]:
+        """The tail slices along an axis of the density times (1 + |scaled|)^power."""
         tails = self._domain.tails
         frame, own = tails.frame, [s for s in self._domain.slices if s.axis == axis]
         values = [
@@ -120,6 +123,7 @@ class BoxEngine:
         return False
 
     def _existing_moments(self, *, one_by_one: bool) -> _Moments:
+        """With `one_by_one`, a moment is kept only if its own tails can be bounded."""
         centre, units = self._offsets()
         found = _Moments(centre, units, {}, [], [])
         for axis, x in enumerate(self._problem.variables):
@@ -214,11 +218,12 @@ class BoxEngine:
                 shifted = tilted + (engine.centre()[k] - self.centre()[k])
                 moments[min(axis, k), max(axis, k)] = first * shifted - gap * plain
 
-    def _agreeing(self, cubature: Cubature, evidence: arb) -> None:
+    def _check_evidence(self, cubature: Cubature, evidence: arb) -> None:
         if not (evidence.log() + cubature.log_scale).overlaps(self.log_evidence()):
             raise UndecidedError("two integrations on different nodes disagree")
 
-    def _marginal(self, axis: int) -> Marginal:
+    def _marginal(self, axis: int) -> LeadingMarginal:
+        """Each parameter but the first needs a cubature in a frame that it leads."""
         if axis not in self._marginals:
             cubature, domain = self._main.cubature, self._domain
             if axis:
@@ -226,8 +231,8 @@ class BoxEngine:
                 found = self._main.partition
                 found = domain.partition_again(frame, found) if domain.is_sheared else found
                 cubature = Cubature(frame, found, [], self._tolerance)
-                self._agreeing(cubature, cubature.totals([])[0])
-            self._marginals[axis] = Marginal(cubature)
+                self._check_evidence(cubature, cubature.totals([])[0])
+            self._marginals[axis] = LeadingMarginal(cubature)
         return self._marginals[axis]
 
     def cdf(self, axis: int, x: fmpq) -> arb:
@@ -257,7 +262,7 @@ class BoxEngine:
             found = self._domain.partition(frame, envelope, slices)
         cubature = Cubature(frame, found, [frame.along(term) for term in terms], self._tolerance)
         evidence, *totals = cubature.totals([scale] * len(terms))
-        self._agreeing(cubature, evidence)
+        self._check_evidence(cubature, evidence)
         return [total / evidence for total in totals]
 
     def _mean(self, term: Term, where: Condition | None) -> Mean:
@@ -276,7 +281,7 @@ class BoxEngine:
             found = self._domain.partition(frame, envelope, slices)
             cubature = Cubature(frame, found, [frame.along(term)], self._tolerance)
         totals = cubature.totals([scale] * len(cubature.functions))
-        self._agreeing(cubature, totals[0])
+        self._check_evidence(cubature, totals[0])
         k = int(term is not ONE_TERM)
         return (totals[k] if where is None else _cut(cubature, where, k, totals[k])) / totals[0]
 

@@ -88,12 +88,12 @@ class Interpolant:
         self._degree, is_low = int(degrees.max()), degrees <= _DEGREE_IN_ARB
         self._low_orders, self._low = orders[is_low], balls[:, is_low]
         doubles = DOUBLES.array(balls)
-        doubts = 4 * abs(doubles) * (degrees >= self._degree - 1)
-        doubts += 8 * _EPSILON * abs(doubles) * ~is_low
+        errors = 4 * abs(doubles) * (degrees >= self._degree - 1)
+        errors += 8 * _EPSILON * abs(doubles) * ~is_low
         # The whole, its high part and that part's error, each as an array over the orders.
         shape = (3, len(balls), *(self._degree + 1,) * orders.shape[1])
         self._tables = np.zeros(shape)
-        self._tables[:, :, *orders.T] = doubles, doubles * ~is_low, doubts
+        self._tables[:, :, *orders.T] = doubles, doubles * ~is_low, errors
 
     def _polynomial(self, table: Array, bases: Array) -> Array:
         found = table @ bases[:, :, -1]

@@ -17,16 +17,23 @@ def _legendre_integral(degree: int) -> fmpq_poly:
     return integral - integral(-1)
 
 
+def _integral(legendre: arb_poly) -> arb_poly:
+    """∫ from −1 of the Legendre series with these coefficients."""
+    terms = (arb_poly(_legendre_integral(k).coeffs()) * c for k, c in enumerate(legendre.coeffs()))
+    return sum(terms, arb_poly())
+
+
 class _Slab(NamedTuple):
     """All boxes with the same two ends on the leading axis."""
 
     lower: float
     upper: float
     below: arb_poly
+    """The mass below a place, where the ends are −1 and 1."""
     error: float
 
 
-class Marginal:
+class LeadingMarginal:
     def __init__(self, cubature: Cubature) -> None:
         self._frame = cubature.frame
         self._left_out = cubature.left_out
@@ -37,18 +44,7 @@ class Marginal:
             coefficients = arb_poly([arb(each).mid() for each in box.profile])
             series[span] = total + coefficients, error + box.errors[0]
         self._slabs = [
-            _Slab(
-                *span,
-                sum(
-                    (
-                        arb_poly(_legendre_integral(k).coeffs()) * c
-                        for k, c in enumerate(total.coeffs())
-                    ),
-                    arb_poly(),
-                ),
-                error,
-            )
-            for span, (total, error) in series.items()
+            _Slab(*span, _integral(total), error) for span, (total, error) in series.items()
         ]
         self._masses = [slab.below(arb(1)) for slab in self._slabs]
         self.total = sum(self._masses, arb(0))
@@ -67,8 +63,8 @@ class Marginal:
                 mass += below(place := (u - lower) / half - 1)
                 density += below.derivative()(place) / half
         share = (mass / self.total).mid()
-        doubt = (errors[0] * (1 - share) + errors[1] * share) / self.total
-        return share, abs(doubt), (density / self.total).mid()
+        uncertainty = (errors[0] * (1 - share) + errors[1] * share) / self.total
+        return share, abs(uncertainty), (density / self.total).mid()
 
     def cdf(self, x: fmpq) -> arb:
         lower, upper = self._frame.supports[self._axis]

@@ -75,7 +75,10 @@ def _height_noise(height: float) -> float:
 def _maximum(
     tails: TailSlices, term: Term, height: Function, peak: Maximum, at_ends: dict[int, int]
 ) -> Mode:
-    """`at_ends` has the axes that are known to be at an end: 0 for the lower, 1 for the upper."""
+    """A peak refined in Arb, and moved to an end of the support where the term is as high there.
+
+    `at_ends` has the axes that are known to be at an end: 0 for the lower, 1 for the upper.
+    """
     frame, ends = tails.frame, dict(at_ends)
     place = peak.place
     for axis in (axis for axis in range(frame.size) if axis not in at_ends):

@@ -65,7 +65,7 @@ def _work(roughness: Array) -> Array:
     return np.where(roughness <= 1, roughness / 2, 1 + np.log(np.fmin(roughness, 1e300)))
 
 
-class _Search:
+class _BranchAndBound:
     """Splits cells until each is smooth, or has a bound that is `depth` below the best cell's.
 
     Cells are compared by their log mass if `by_mass`, and otherwise by the function's value.
@@ -192,7 +192,7 @@ def partition(
     by_mass: bool = True,
 ) -> Partition:
     with np.errstate(all="ignore"):
-        found = _Search(frame, bounder, depth, effort, by_mass=by_mass).run(box)
+        found = _BranchAndBound(frame, bounder, depth, effort, by_mass=by_mass).run(box)
     if not len(found.cells):
         raise UndecidedError("the density underflows, or is zero, wherever it was tried")
     return found

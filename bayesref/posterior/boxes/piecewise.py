@@ -94,7 +94,7 @@ class PiecewiseEngine:
         )
 
     def modes(self, term: Term | None = None) -> list[Mode]:
-        return highest([summit for part in self._parts for summit in part.modes(term)])
+        return highest([mode for part in self._parts for mode in part.modes(term)])
 
     def region(self, mass: fmpq) -> Region:
         found = region([part.cubature for part in self._parts], self.log_evidence(), float(mass))

@@ -110,14 +110,14 @@ def region(cubatures: Sequence[Cubature], log_evidence: arb, mass: float) -> Reg
     log_scale = midpoint(log_evidence)
     subdomains = [_Subdomain(cubature, log_scale) for cubature in cubatures]
     trial, slope = _settled(subdomains, mass)
-    doubt = 2 * (abs(trial.totals[0] - mass) + trial.errors[0] + float(log_evidence.rad()))
-    log_level = arb(trial.level, doubt / slope + 1e-15 * abs(trial.level)) + log_scale
-    size = arb(trial.totals[1], trial.errors[1] + doubt) * arb(-trial.level).exp()
+    uncertainty = 2 * (abs(trial.totals[0] - mass) + trial.errors[0] + float(log_evidence.rad()))
+    log_level = arb(trial.level, uncertainty / slope + 1e-15 * abs(trial.level)) + log_scale
+    size = arb(trial.totals[1], trial.errors[1] + uncertainty) * arb(-trial.level).exp()
     pieces: list[list[Coordinate]] = []
     contour: list[Array] = []
     for subdomain, edge in zip(subdomains, trial.edges, strict=True):
         if subdomain.frame.size == 1:
-            pieces += _pieces(subdomain, edge(), trial.level, doubt / slope)
+            pieces += _pieces(subdomain, edge(), trial.level, uncertainty / slope)
         else:
             contour += [
                 subdomain.frame.at(subdomain.frame.points, line).T for line in joined(edge())
@@ -126,20 +126,22 @@ def region(cubatures: Sequence[Cubature], log_evidence: arb, mass: float) -> Reg
 
 
 def _pieces(
-    subdomain: _Subdomain, edge: list[Array], level: float, doubt: float
+    subdomain: _Subdomain, edge: list[Array], level: float, uncertainty: float
 ) -> list[list[Coordinate]]:
     frame, roots = subdomain.frame, sorted(arc.item() for arc in edge)
     spans = np.array([box.corners[:, 0] for box in subdomain.cubature.boxes])
     middles = np.array([sum(pair) / 2 for pair in pairwise([spans.min(), *roots, spans.max()])])
     inside = frame.at([subdomain.height], middles[:, None])[0] > level
     lower, upper = frame.supports[0]
-    ends: list[Coordinate] = [lower, *(_end(frame, root, doubt) for root in roots), upper]
+    ends: list[Coordinate] = [lower, *(_end(frame, root, uncertainty) for root in roots), upper]
     return [list(pair) for pair, kept in zip(pairwise(ends), inside, strict=True) if kept]
 
 
-def _end(frame: Frame, root: float, doubt: float) -> arb:
+def _end(frame: Frame, root: float, uncertainty: float) -> arb:
     step = 1e-9 * (1e-3 + abs(root))
     change = np.diff(
         frame.at([frame.log_density], BALLS.array([[root - step], [root + step]]), BALLS)[0]
     ).item()
-    return frame.leading_value(arb(root, 4 * step * doubt / abs(float(change)) + 1e-14 * abs(root)))
+    return frame.leading_value(
+        arb(root, 4 * step * uncertainty / abs(float(change)) + 1e-14 * abs(root))
+    )

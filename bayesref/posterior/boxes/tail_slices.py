@@ -18,6 +18,7 @@ from bayesref.posterior.boxes.maximising import Function, maximise, within
 from bayesref.symbolic.algebra import Array
 
 _SPACING: Final = 4
+"""Between slices, in powers of e. The rates below are changes in log mass for each such power."""
 _SURELY_FALLING: Final = -3e-4
 _STEEP: Final = -100
 _LIGHT: Final = -20
@@ -77,6 +78,7 @@ class Slices(NamedTuple):
 
     @property
     def is_clear(self) -> bool:
+        """Whether the mass either falls, or rises or stays level at a steady rate."""
         first, second = self.rates
         return self.falls or bool(min(first, second) > _LEVEL and abs(first - second) < 0.01)
 

@@ -9,10 +9,7 @@ from scipy import sparse
 
 from bayesref.errors import UndecidedError
 from bayesref.posterior.multilevel.collapsed import Collapsed
-from bayesref.posterior.multilevel.formulas import (
-    Flags,
-    Floats,
-)
+from bayesref.posterior.multilevel.formulas import Flags, Floats
 from bayesref.posterior.multilevel.rules import Grid, Integrand, Lattice, Rule, SparseGrid
 
 _CHEAP: Final = 2e8
@@ -20,7 +17,7 @@ _CHEAP: Final = 2e8
 _LONGEST: Final = 2e10
 """In nanoseconds: the most that a lattice may take to come to its first error estimate."""
 _CLOSE: Final = 100.0
-"""A rule whose errors are within this multiple of those allowed may go on to its `utmost`."""
+"""A rule whose errors are within this multiple of those allowed may take `utmost` nodes."""
 
 
 def allowed_error(sizes: Floats, digits: int) -> Floats:
@@ -30,7 +27,7 @@ def allowed_error(sizes: Floats, digits: int) -> Floats:
 
 
 class Average(NamedTuple):
-    """A grid's rule for means under the density."""
+    """A `Grid` whose entries are multiplied by the normalised density, so that it gives means."""
 
     weights: Floats
     differences: sparse.csr_array
@@ -48,9 +45,13 @@ class Average(NamedTuple):
         heights /= total
         weights = grid.weights * heights
         # The errors vary smoothly, so large weights of opposite signs do not multiply them.
-        doubts = np.where(weights != 0, abs(weights) * np.fmin(errors, 1), 0) / abs(weights).sum()
+        relative_errors = (
+            np.where(weights != 0, abs(weights) * np.fmin(errors, 1), 0) / abs(weights).sum()
+        )
         differences = sparse.csr_array(grid.differences.multiply(heights))
-        return cls(weights, differences, grid.unseen * heights + doubts, peak + math.log(total))
+        return cls(
+            weights, differences, grid.unseen * heights + relative_errors, peak + math.log(total)
+        )
 
     @property
     def error(self) -> float:
@@ -88,22 +89,22 @@ def integrate(
     cost: float,
     edges: Sequence[tuple[Floats, float]] = (),
     utmost: float = 0,
-    finest: float = 1.0,
+    least_sd: float = 1.0,
 ) -> Rule:
     """Refine a rule until its `shortfall`, the ratio of its errors to those allowed, is at most 1.
 
     A lattice is the surer, and a sparse grid is the cheaper for a nearly normal density. `start`
     gives an integrand that has no nodes yet. The budgets are in nodes, each of this cost. Only a
-    lattice can be trusted with peaks whose width, `finest`, is below 1.
+    lattice can be trusted with peaks whose width, `least_sd`, is below 1.
     """
     usual, has_lattice = Lattice.usual_count(size), size <= Lattice.MOST_DIMENSIONS
     attempts: list[tuple[bool, float]] = []
-    if (
-        is_smooth
-        and finest == 1
-        and size > 1 + (usual * cost < 10 * _CHEAP)
-        and (usual * cost > _CHEAP or size > 3)
-    ):
+    is_lattice_costly = (
+        size > 3
+        or (size == 3 and usual * cost > _CHEAP)
+        or (size == 2 and usual * cost >= 10 * _CHEAP)
+    )
+    if is_smooth and least_sd == 1 and is_lattice_costly:
         has_lattice &= usual < budget
         attempts.append((False, min(usual, budget / 3) if has_lattice else budget))
     elif not has_lattice:
@@ -114,7 +115,7 @@ def integrate(
     limit = max(_LONGEST / cost, 2 * budget)
     for is_lattice, nodes in attempts + [(True, budget)] * has_lattice:
         rule = (
-            Lattice(start(), size, is_smooth=is_smooth, finest=finest, limit=limit)
+            Lattice(start(), size, is_smooth=is_smooth, least_sd=least_sd, limit=limit)
             if is_lattice
             else SparseGrid(start(), size, edges)
         )
@@ -128,7 +129,7 @@ def integrate(
                 if not (is_last and short < _CLOSE and nodes < utmost):
                     break
                 nodes = utmost
-            # What a finer rule does not lessen is rounding, or mass that it cannot reach.
+            # If a finer rule does not help, the error is rounding or mass out of its reach.
             if rule.roughness < tolerance / 300 or (
                 short > 0.9 * last and rule.roughness < tolerance / 10
             ):

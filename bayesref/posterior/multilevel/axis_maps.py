@@ -1,4 +1,7 @@
-"""Rising entire functions of one standard coordinate, fitted so that a profile becomes a normal."""
+"""Increasing maps of one standard coordinate, fitted so that a skewed density becomes normal.
+
+They are entire functions, which keeps the trapezoid rule's error falling exponentially.
+"""
 
 from dataclasses import dataclass
 from typing import Final, Self
@@ -41,6 +44,7 @@ class AxisMap:
     def __call__(self, z: Floats) -> tuple[Floats, Floats]:
         """The values and the slopes."""
         places: Indices | slice = slice(None)
+        # A grid repeats each coordinate many times.
         if len(z) > 500 and len(np.unique(z[:500])) < 200:
             z, places = np.unique(z, return_inverse=True)
         values, slopes = self.weights @ np.array(_shapes(z, len(self.weights)))
@@ -64,7 +68,7 @@ class AxisMap:
         kept = slice(max(inside[0] - 1, 0), inside[-1] + 2)
         if len(offsets[kept]) < 3:
             return cls.none()
-        # In these coordinates a profile is gentle, and a cliff does not make the spline ring.
+        # In these coordinates a profile is gentle, and a sharp fall does not make the spline ring.
         x, heights = np.arcsinh(offsets[kept] / 3), np.arcsinh(depths[kept].clip(0, 1e4) / 8)
         fine = np.linspace(x[0], x[-1], 801)
         masses = np.exp(-8 * np.sinh(CubicSpline(x, heights)(fine).clip(-0.1, 5))) * np.cosh(fine)
@@ -80,7 +84,7 @@ class AxisMap:
             return cls.none()
         count, weights = 3 + closely * len(_BUMPS), np.exp(-(z**2) / 16)
         values, rises = (each.T * (weights / slopes)[:, None] for each in _shapes(z, count))
-        # Errors in the slopes add up, and would leave a cliff in a tail far out of its place.
+        # Errors in the slopes add up, and would misplace a sharp fall in a tail.
         basis = np.vstack([rises, closely * values])
         targets = np.r_[weights, closely * (u - origin) * weights / slopes]
         # Past the last step the slope must not die away.

@@ -34,9 +34,16 @@ Question: TypeAlias = Callable[[Gaussian | Element | None, Doubles], Floats]
 MOST_STATES: Final = 10_000
 _CELLS_AT_ONCE: Final = 100_000
 _ROUGHLY: Final = 1e-4
+"""The error allowed in a log density, where the caller names none."""
 
 
 class Collapsed:
+    """The log marginal density of the grid's unconstrained variables.
+
+    At each point it sums over the `states` of the discrete scalars, and in each state multiplies
+    the factors outside the `blocks` by each block's integral.
+    """
+
     def __init__(
         self,
         joint: Joint,
@@ -49,7 +56,7 @@ class Collapsed:
         self.names = [name for p in structure.grid for name in p.names]
         self.size = len(self.names)
         self.is_bounded = np.array([p.is_bounded for p in structure.grid for _ in p.names], bool)
-        _check_reach(structure)
+        _check_feasible(structure)
         self.states = np.array(
             list(product(*(p.states for p in structure.discrete if p.states is not None)))
         )
@@ -96,7 +103,7 @@ class Collapsed:
         parts = np.split(points, ends[:-1].astype(int), axis=1)
         return {p.variable: x for p, x in zip(self.structure.grid, parts, strict=False)}
 
-    def lots(
+    def batches(
         self,
         points: Floats,
         allowed: Floats | float = _ROUGHLY,
@@ -122,7 +129,9 @@ class Collapsed:
     def __call__(self, points: Floats, allowed: float = _ROUGHLY) -> Floats:
         """The log density, at points along the last axis. It is −∞ where doubles give none."""
         flat = points.reshape(math.prod(points.shape[:-1]), self.size)
-        logs = np.concatenate([np.zeros(0), *(lot.log_density for lot in self.lots(flat, allowed))])
+        logs = np.concatenate(
+            [np.zeros(0), *(batch.log_density for batch in self.batches(flat, allowed))]
+        )
         return np.where(logs < np.inf, logs, -np.inf).reshape(points.shape[:-1])
 
     def log_rest(self, at: Doubles, chosen: Indices, count: int) -> Floats:
@@ -132,15 +141,15 @@ class Collapsed:
 
     def settle(self, point: Floats, allowed: float) -> "Conditionals":
         """Let the groups search from their modes at this point, in its likeliest state."""
-        state = next(self.lots(point[None])).shares.argmax(1)
-        found = next(self.lots(point[None], states=state))
+        state = next(self.batches(point[None])).shares.argmax(1)
+        found = next(self.batches(point[None], states=state))
         with np.errstate(all="ignore"):
             for block in self.groups:
                 block.settle(found.values, allowed)
         return found
 
 
-def _check_reach(structure: Structure) -> None:
+def _check_feasible(structure: Structure) -> None:
     vectors = [p for p in structure.grid if p.size > 1]
     for p in [p for p in vectors if p.states is not None][:1]:
         raise UndecidedError(
@@ -216,18 +225,18 @@ class Conditionals:
     def each(
         self, block: Block | None
     ) -> Iterator[tuple[Indices, Gaussian | Element | None, Doubles]]:
-        """A later lot replaces the answers of an earlier one."""
+        """Sets of rows, with the block's distribution. A later set overrides an earlier."""
         size = self.shares.size
         for places, found in self.given[block] if block else [(np.arange(size), None)]:
             values = self.values if len(places) == size else subset(self.values, places)
             yield places, found, Doubles(self._constants, values)
 
-    def gathered(self, lots: list[tuple[Indices, Floats]]) -> Floats:
-        """The answers for those lots, with a row for each point in each state."""
-        if len(lots) == 1:
-            return np.broadcast_to(lots[0][1], (self.shares.size, lots[0][1].shape[-1]))
-        whole = np.empty((self.shares.size, lots[0][1].shape[-1]))
-        for places, answers in lots:
+    def gathered(self, batches: list[tuple[Indices, Floats]]) -> Floats:
+        """The answers for the sets of `each`, with a row for each point in each state."""
+        if len(batches) == 1:
+            return np.broadcast_to(batches[0][1], (self.shares.size, batches[0][1].shape[-1]))
+        whole = np.empty((self.shares.size, batches[0][1].shape[-1]))
+        for places, answers in batches:
             whole[places] = answers
         return whole
 
@@ -241,8 +250,8 @@ class Conditionals:
     def draw(self, random: np.random.Generator) -> dict[Term, Floats]:
         """Every variable, where each point was given its state."""
         found = dict(self.values)
-        for lots in self.given.values():
-            for places, each in lots:
+        for batches in self.given.values():
+            for places, each in batches:
                 with np.errstate(all="ignore"):
                     drawn = each.draw(random)
                 for variable, values in drawn.items():

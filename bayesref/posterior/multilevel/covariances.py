@@ -22,7 +22,7 @@ def _given_the_node(
     pair: tuple[Dependence, Dependence],
     elements: Indices,
 ) -> Floats:
-    """Between elements of two dependences of one block. It is NaN where it is not known."""
+    """The conditional covariance of elements that depend on one block; NaN where it is unknown."""
     assert pair[0].form and pair[1].form
     is_linear = pair[0].is_linear and pair[1].is_linear
     places = [each.places[own] for each, own in zip(pair, elements, strict=True)]
@@ -54,20 +54,20 @@ def covariances(integral: Integral, pairs: Sequence[tuple[Place, Place]]) -> tup
     tables = {key: np.array(rows).T for key, rows in grouped.items()}
     mean, mean_error, sd, sd_error = integral.moments
 
-    def products(lot: Conditionals) -> Floats:
+    def products(batch: Conditionals) -> Floats:
         scores = {}
         for quantity in {quantity for key in tables for quantity in key}:
             dependence, own = integral.dependences[quantity], integral.columns[quantity]
-            means = lot.in_each_state(
+            means = batch.in_each_state(
                 dependence.block, lambda *given, r=dependence: r.moments(*given)[0]
             )
             scores[quantity] = ((means - mean[own]) / sd[own])[:, dependence.places]
-        found = np.empty((lot.shares.size, len(pairs)))
+        found = np.empty((batch.shares.size, len(pairs)))
         for (first, second), (ks, *places) in tables.items():
             found[:, ks] = scores[first][:, places[0]] * scores[second][:, places[1]]
             both = integral.dependences[first], integral.dependences[second]
             if both[0].block is both[1].block and both[0].block:
-                inner = lot.in_each_state(
+                inner = batch.in_each_state(
                     both[0].block,
                     lambda given, at: _given_the_node(given, at, both, np.array(places)),  # noqa: B023
                 )
@@ -76,13 +76,13 @@ def covariances(integral: Integral, pairs: Sequence[tuple[Place, Place]]) -> tup
                     / sd[integral.column(first, places[0])]
                     / sd[integral.column(second, places[1])]
                 )
-        return lot.mixed(found)
+        return batch.mixed(found)
 
     with np.errstate(all="ignore"):
         values, errors = integral.average(
-            np.concatenate([products(lot)[used] for lot, used in integral.lots()])
+            np.concatenate([products(batch)[used] for batch, used in integral.batches()])
         )
-        doubts = (mean_error + sd_error) / sd
+        relative_errors = (mean_error + sd_error) / sd
     for side in (0, 1):
-        errors += doubts[[integral.column(*pair[side]) for pair in pairs]]
+        errors += relative_errors[[integral.column(*pair[side]) for pair in pairs]]
     return values, errors

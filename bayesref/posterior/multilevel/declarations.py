@@ -52,7 +52,9 @@ MAX_STATES: Final = 10_000
 _TRIAL_POINTS: Final = 500
 _TRIAL_CELLS: Final = 2_000_000
 _ROUNDING: Final = 2e-14
+"""A response within this relative distance of a limit is at that limit."""
 _DOUBTFUL: Final = 5e-7
+"""One within this distance may be the limit rounded, and is refused."""
 _ONCE: Final = np.ones(1)
 
 
@@ -133,7 +135,7 @@ class _PriorDensities(Densities):
         return self._truncated(inner, density, normaliser, x, self.moving_span(law) or span)
 
     def _pieced(self, law: Distribution, x: Term, states: Sequence[int]) -> Term:
-        """The log mass of each state, among which x chooses by halves."""
+        """The log mass at x, as a binary tree of comparisons with the states."""
         if middle := len(states) // 2:
             low, high = (self._pieced(law, x, own) for own in (states[:middle], states[middle:]))
             return where(x - states[middle - 1], high, low)
@@ -156,7 +158,8 @@ def _states(span: Span) -> Floats:
 
 
 def _set_zeros_apart(terms: Iterable[Term]) -> None:
-    """Split the rows on any column whose zeros would have a log taken, or be divided by."""
+    """Split the rows on any column whose zeros could make the argument of a log, a root or a
+    divisor 0. In rows of their own those zeros simplify away, as in 0·log 0."""
     for each in walk(*terms):
         bases = [base for base, power in factors(each) if power < 0 or power.q > 1]
         for base in each.args if each.op == "log" else bases:
@@ -166,7 +169,7 @@ def _set_zeros_apart(terms: Iterable[Term]) -> None:
 
 
 def _on_its_limit(y: Term, law: Distribution, scope: ModelScope) -> Term:
-    """A response that is an expression is at a limit if only the rounding of doubles parts them."""
+    """The limit in place of a computed response, such as log(y), that differs only by rounding."""
     for tree in limits_of(law):
         limit = scope.limit(tree, may_move=True)
         if isinstance(limit, Term) and not limit.varies:
@@ -269,7 +272,7 @@ class Declarations:
         return lower, next((known[n] for n in order[place + 1 :] if n in known), span[1])
 
     def _normalised_in_order(self, joint: Joint) -> Joint:
-        """Like priors give each order the same chance. Others need an integral."""
+        """With identical priors an order of n has the chance 1/n!. Others need an integral."""
         priors, orders = self.lines.priors, self.lines.ordered
         if not orders:
             return joint
@@ -333,7 +336,7 @@ class Declarations:
             self.names.scalars[name] = value
 
     def _dirichlet(self, key: str, call: Call) -> None:
-        """Each weight but the last takes a share, between 0 and 1, of what is left."""
+        """By stick-breaking: each weight but the last takes a share of what is left."""
         (name, index), alpha = self._declared(key), dict(call.keywords).get("alpha")
         is_list = isinstance(alpha, Call) and alpha.name == LIST
         if alpha is None or call.arguments or len(call.keywords) > 1 or not (is_list or index):

@@ -32,7 +32,7 @@ class Edge(NamedTuple):
 
 
 def _arguments(term: Term) -> list[tuple[Term, bool]]:
-    """Each x whose rise past 0 cuts the density off, and whether it does so as Φ(x) or as eˣ."""
+    """Each x that cuts the density off as it rises past 0, and whether as Φ(−x) or by eˣ."""
     found = []
     for each in (each for each in walk(term) if each.varies):
         if each.op == "exp" and each.rowwise:
@@ -69,6 +69,7 @@ def _edges(
         return values[0] - slopes @ z, slopes
 
     def edge(height: float, slopes: Floats, count: float) -> Edge:
+        """The normal mass that a row cuts off, summed along its steepest direction."""
         along = height + (steepness := np.linalg.norm(slopes)) * _DISTANCES
         cut = np.minimum(count * (special.ndtr(along) if is_normal else np.exp(along)), 1)
         masses = cut * np.exp(-(_DISTANCES**2) / 2) / 25

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from bayesref.posterior.multilevel.formulas import Doubles, Flags, Floats, Indices, held
-from bayesref.posterior.multilevel.interpolation import Interpolant
+from bayesref.posterior.multilevel.interpolation import FourierInterpolant
 from bayesref.posterior.multilevel.repeats import Repeats
 from bayesref.posterior.multilevel.structure import Form
 from bayesref.symbolic import algebra
@@ -258,8 +258,8 @@ class Trapezoid(Element):
         return self._centre + self._width * stretched(self.places)[:, None, None], self._weights
 
     @cached_property
-    def _lines(self) -> Interpolant:
-        return Interpolant(self._weights)
+    def _lines(self) -> FourierInterpolant:
+        return FourierInterpolant(self._weights)
 
     def cdf(self, t: Floats, chosen: Indices) -> tuple[Floats, Floats, Floats | float]:
         width, step = self._width[:, chosen], self.places[1] - self.places[0]

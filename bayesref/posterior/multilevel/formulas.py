@@ -144,11 +144,11 @@ def _log_sum(a: Floats, b: Floats) -> Floats:
 def summed_by_group(values: Floats, adder: sparse.csr_array) -> Floats:
     """Along the last axis. The adder has a row of weights for each group."""
     flat = values.reshape(-1, values.shape[-1])
-    return np.asarray(adder @ flat.T).T.reshape(*values.shape[:-1], -1)
+    return np.asarray(adder @ flat.T).T.reshape(*values.shape[:-1], adder.shape[0])
 
 
 class Constants:
-    """The data of formulas in doubles, each converted once."""
+    """The data of formulas in doubles, each converted once, and `jittered` if that is asked."""
 
     def __init__(self, *, jitter: bool = False) -> None:
         self.disturb: Callable[[Floats], Floats] = jittered if jitter else lambda values: values
@@ -169,6 +169,8 @@ class Constants:
 
 
 class Doubles(Points):
+    """Evaluates terms at some points. Each method computes the operation of its name."""
+
     def __init__(self, constants: Constants, values: Values) -> None:
         super().__init__(DOUBLES, values)
         self.constants, self.values = constants, values
@@ -191,7 +193,7 @@ class Doubles(Points):
         return np.where(self.is_positive(term.args[0]), *map(self.of, term.args[1:]))
 
     def is_positive(self, guide: Term) -> Flags:
-        """What only rounding keeps from 0 is 0, as 3·0.1 − 0.3 is for a discrete parameter of 3."""
+        """A value within rounding of 0 counts as 0, as 0.1·k − 0.3 does at k = 3."""
         plain = Doubles(self.constants.plain, self.values)
         gap = plain(guide)
         if (gap == np.rint(gap)).all():
@@ -282,11 +284,12 @@ _NANOSECONDS: Final = {
 
 
 def cost_per_row(terms: Iterable[Term], *, is_rowwise: bool = True) -> float:
-    """Roughly, in nanoseconds. Budgets are counted in these, so results do not depend on load."""
+    """An estimate in nanoseconds. Budgets count these, so that results do not depend on load."""
     seen, waiting = set(), list(terms)
     while waiting:
         if (term := waiting.pop()).rowwise >= is_rowwise and term.varies and term not in seen:
             seen.add(term)
             waiting += term.args
-    dear = sum(10 * _NANOSECONDS["tail"] for term in seen if term.op == "tail" and term.args[1:])
-    return dear + sum(_NANOSECONDS.get(term.op, 1) for term in seen)
+    # A tail with a shape, such as the gamma's, is far slower than the normal's.
+    shaped = sum(term.op == "tail" and len(term.args) > 1 for term in seen)
+    return 10 * _NANOSECONDS["tail"] * shaped + sum(_NANOSECONDS.get(term.op, 1) for term in seen)

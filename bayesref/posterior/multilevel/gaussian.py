@@ -30,6 +30,7 @@ from bayesref.posterior.multilevel.formulas import (
     cost_per_row,
     held,
     shared_and_rowwise,
+    summed_by_group,
     triangle,
     variable_of,
 )
@@ -73,7 +74,7 @@ def _levels(parameters: Sequence[Parameter], forms: Sequence[Form]) -> list[Leve
             own = [p.variable for p in parameters if p.index is index]
             level = Level(own, len(index.labels), levels[-1].end if levels else 0, index.codes)
             is_nested = all((low.within(level)[low.codes] == level.codes).all() for low in levels)
-            if is_nested and all(_keeps_to(form, level, levels) for form in forms):
+            if is_nested and all(_has_one_group_per_row(form, level, levels) for form in forms):
                 levels.append(level)
     return levels
 
@@ -83,7 +84,7 @@ def _positions(form: Form, level: Level) -> list[Indices | None]:
     return [held(leaf) if leaf.op == "element" and leaf.rowwise else None for leaf in own]
 
 
-def _keeps_to(form: Form, level: Level, lower: Sequence[Level]) -> bool:
+def _has_one_group_per_row(form: Form, level: Level, lower: Sequence[Level]) -> bool:
     """Whether each row has one group of the level, which holds the row's lower groups."""
     own = _positions(form, level)
     implied = [low.within(level)[each] for low in lower for each in _positions(form, low)]
@@ -92,15 +93,19 @@ def _keeps_to(form: Form, level: Level, lower: Sequence[Level]) -> bool:
     )
 
 
-def _less(a: Floats, b: Floats) -> Floats:
-    """a − b, in b's array. Columns that are in proportion must leave nothing, and not rounding,
-    which a tiny scale would magnify."""
+def _minus(a: Floats, b: Floats) -> Floats:
+    """a − b, in b's array, with a result within rounding of 0 set to 0.
+
+    Proportional columns must cancel exactly, since a tiny scale would magnify what was left.
+    """
     left = np.subtract(a, b, out=b)
     left[abs(left) <= 32 * EPSILON * abs(a)] = 0
     return left
 
 
-def _grouped(rows: Floats, groups: Indices, size: int, count: int) -> tuple[list[Floats], Floats]:
+def _orthogonalised(
+    rows: Floats, groups: Indices, size: int, count: int
+) -> tuple[list[Floats], Floats]:
     """Modified Gram–Schmidt on the first `count` columns, within each group.
 
     Rows have the axes (column, point, row). It gives `count` rows for each group, and what is left
@@ -109,16 +114,12 @@ def _grouped(rows: Floats, groups: Indices, size: int, count: int) -> tuple[list
     each = np.arange(len(groups))
     adder = sparse.csr_array((np.ones(len(each)), (groups, each)), shape=(size, len(each)))
 
-    def summed(values: Floats) -> Floats:
-        flat = values.reshape(-1, len(each))
-        return np.asarray(adder @ flat.T).T.reshape(*values.shape[:-1], size)
-
     pivots = []
     for done in range(count):
-        norms = np.sqrt(summed(rows[0] ** 2))
+        norms = np.sqrt(summed_by_group(rows[0] ** 2, adder))
         direction = rows[0] / np.take(np.where(norms > 0, norms, 1), groups, axis=-1)
-        shares = summed(direction * rows[1:])
-        rows = _less(rows[1:], direction * np.take(shares, groups, axis=-1))
+        shares = summed_by_group(direction * rows[1:], adder)
+        rows = _minus(rows[1:], direction * np.take(shares, groups, axis=-1))
         pivots.append(np.concatenate([np.zeros((done, *norms.shape)), norms[None], shares]))
     return pivots, rows
 
@@ -195,9 +196,9 @@ class _SquareRows:
         for k, groups in self._groups.items():
             level = self._block.levels[k]
             count = int((self._columns[first:] < level.end).sum())
-            pivots, rows = _grouped(rows, groups, level.size, count)
-            lots = [(k, first + j, row[j:]) for j, row in enumerate(pivots)]
-            found, first = found + lots, first + count
+            pivots, rows = _orthogonalised(rows, groups, level.size, count)
+            pieces = [(k, first + j, row[j:]) for j, row in enumerate(pivots)]
+            found, first = found + pieces, first + count
         if len(rows):
             found.append((len(self._block.levels), first, _compressed(rows)))
         return [
@@ -213,26 +214,31 @@ def _widened(rows: Floats, width: int) -> Floats:
     return np.concatenate([np.zeros((width - len(rows), *rows.shape[1:])), rows])
 
 
-def _rotated(lots: Sequence[Floats], count: int, width: int) -> tuple[list[Floats], list[Floats]]:
-    """`count` pivot rows, each a column shorter than the last, and the rows that are left."""
+def _eliminated(
+    pieces: Sequence[Floats], count: int, width: int
+) -> tuple[list[Floats], list[Floats]]:
+    """By Givens rotations: `count` pivot rows, each shorter than the last, and the other rows."""
     pivots: dict[int, Floats] = {}
     left = []
-    for row in lots:
+    for row in pieces:
         while (k := width - len(row)) < count and k in pivots:
             pivot = pivots[k]
             norm = np.sqrt(pivot[0] ** 2 + row[0] ** 2)
             is_zero = norm == 0
             cos, sin = (pivot[0] + is_zero) / (norm + is_zero), row[0] / (norm + is_zero)
-            pivots[k], row = cos * pivot + sin * row, _less(cos * row[1:], sin * pivot[1:])
+            pivots[k], row = cos * pivot + sin * row, _minus(cos * row[1:], sin * pivot[1:])
         if k < count:
             pivots[k] = row
         else:
             left.append(row)
-    nothing = np.zeros((width, *lots[0].shape[1:]))
+    nothing = np.zeros((width, *pieces[0].shape[1:]))
     return [pivots.get(k, nothing[k:]) for k in range(count)], left
 
 
 class GaussianBlock:
+    """The layout of A. Its columns are the levels' vectors, the dense elements from `top` on, and
+    last the constant. A level's vector has one column, which each group has its own copy of."""
+
     def __init__(
         self, parameters: Sequence[Parameter], factors: Sequence[Factor], constants: Constants
     ) -> None:
@@ -267,7 +273,7 @@ class GaussianBlock:
         self._varying = [each for each in squares if each.varies]
         with np.errstate(all="ignore"):
             nowhere = Doubles(constants, {})
-            self._fixed = [lot for x in squares if not x.varies for lot in x.reduced(nowhere)]
+            self._fixed = [piece for x in squares if not x.varies for piece in x.reduced(nowhere)]
         self.rotation = self._rotate(dense[0]) if dense and not self.levels else None
         cells = sum(len(v.variables) ** 2 * v.size for v in self.levels) * self.width
         self.cells = cells + self.size * self.width + sum(rows.cost for rows in self._varying) / 8
@@ -302,25 +308,28 @@ class GaussianBlock:
     ) -> list[tuple[Indices, "Gaussian"]]:
         """The block's distribution at each of some points. It is exact, whatever is `allowed`."""
         at, points = Doubles(self.constants, values), len(allowed)
-        lots: list[list[Floats]] = [[] for _ in range(len(self.levels) + 1)]
-        for lot in self._fixed + [lot for each in self._varying for lot in each.reduced(at)]:
-            lots[lot.level].append(lot.at(at, points, self.width))
+        pieces: list[list[Floats]] = [[] for _ in range(len(self.levels) + 1)]
+        for piece in self._fixed + [piece for each in self._varying for piece in each.reduced(at)]:
+            pieces[piece.level].append(piece.at(at, points, self.width))
         pivots = []
         for k, level in enumerate(self.levels):
             empty = [np.zeros((self.width - level.first, points, level.size))]
-            own, left = _rotated(lots[k] or empty, len(level.variables), self.width - level.first)
+            own, left = _eliminated(
+                pieces[k] or empty, len(level.variables), self.width - level.first
+            )
             pivots.append(own)
             for rows in left:
                 rows = _widened(rows, self.width - level.end)
                 for j, above in list(enumerate(self.levels))[k + 1 :]:
-                    more, rows = _grouped(
+                    more, rows = _orthogonalised(
                         rows, level.within(above), above.size, len(above.variables)
                     )
-                    lots[j] += [row[i:] for i, row in enumerate(more)]
-                lots[-1].append(rows)
+                    pieces[j] += [row[i:] for i, row in enumerate(more)]
+                pieces[-1].append(rows)
         width = self.width - self.top
         rows = np.concatenate(
-            [_widened(lot, width) for lot in lots[-1]] or [np.zeros((width, points, 0))], axis=2
+            [_widened(piece, width) for piece in pieces[-1]] or [np.zeros((width, points, 0))],
+            axis=2,
         )
         rows = np.pad(rows, [(0, 0), (0, 0), (0, max(width + 1 - rows.shape[2], 0))])
         top = _compressed(rows).transpose(1, 2, 0)
@@ -364,11 +373,12 @@ class Gaussian:
 
     @cached_property
     def _loadings(self) -> _Loadings:
+        """The solution x of R·(x, 1) = noise."""
         block, points = self._block, len(self._top)
         top = self._top.copy()
         top[:, -1, -1] = 1
-        is_sound = np.isfinite(self.log_integral)[:, None, None]
-        inverse = np.linalg.inv(np.where(is_sound, top, np.eye(top.shape[1])))
+        is_finite = np.isfinite(self.log_integral)[:, None, None]
+        inverse = np.linalg.inv(np.where(is_finite, top, np.eye(top.shape[1])))
         # By back substitution, each column as multiples of the noises from its level on, and of 1.
         columns: dict[int, Floats] = {}
         for k, level in reversed(list(enumerate(block.levels))):

@@ -90,7 +90,7 @@ def _for_whole_group(term: Term, leaf: Term) -> Term | None:
 
 
 class _AtNodes(Doubles):
-    """With one more variable than `outer`, which keeps what does not hold that variable."""
+    """Evaluates at the nodes of one variable. Terms without it are taken from `outer`, once."""
 
     def __init__(self, outer: Doubles, variable: Term, nodes: Floats) -> None:
         super().__init__(outer.constants, {**outer.values, variable: nodes})
@@ -128,10 +128,12 @@ class _AtNodes(Doubles):
 
 
 class GroupDensity:
+    """Each addend is computed once for a group, as a product of exponentials, or row by row."""
+
     def __init__(
         self, parameter: Parameter, terms: Sequence[tuple[Factor, Term]], constants: Constants
     ) -> None:
-        self._variable, self._constants, size = parameter.variable, constants, parameter.size
+        self._variable, size = parameter.variable, parameter.size
         self._coefficients: dict[Term, list[RowSum]] = {ONE_TERM: []}
         """Of each part that is computed for whole groups."""
         self._exponentials: list[tuple[Term, Term, RowSum, RowSum]] = []

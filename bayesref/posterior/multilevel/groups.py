@@ -41,7 +41,7 @@ from bayesref.symbolic.algebra import ONE_TERM, ZERO_TERM, walk
 _FIRST_STEP: Final = 0.62
 _FIRST_REACH: Final = 4.9
 _MOST_NODES: Final = 700
-_MOST_CLIMBS: Final = 60
+_MOST_SEARCH_STEPS: Final = 60
 _LEAST_IN_SEARCH: Final = 2e-4
 """Of the error that a search for modes allows."""
 _MOST_SHARP: Final = 1e30
@@ -53,7 +53,8 @@ def subset(values: Values, chosen: Indices) -> Values:
 
 
 class ConjugateGroups:
-    """The prior's own constant cancels in the ratio of the two normalisers, and is not computed."""
+    """Each group's integral is the ratio of its posterior's normalising constant to its prior's,
+    times the factors of the likelihood that do not hold the element."""
 
     def __init__(
         self,
@@ -130,7 +131,10 @@ class _Conditional(NamedTuple):
 
 
 class Groups:
-    """A normal prior is computed from the standardised element, so that a tiny sd is harmless."""
+    """Each group's integral is a sum over its states, or a trapezoid rule about its mode.
+
+    A normal prior is computed from the element's offset from its mean, so a tiny sd is harmless.
+    """
 
     def __init__(self, repeats: Repeats, constants: Constants) -> None:
         self.repeats, parameter, factors = repeats, repeats.parameter, repeats.factors
@@ -184,7 +188,7 @@ class Groups:
         return _Conditional(mean, precision, constant, rest, self._density.rows, sharpness)
 
     def _modes(
-        self, values: Values, density: _Conditional, most: int = _MOST_CLIMBS
+        self, values: Values, density: _Conditional, most: int = _MOST_SEARCH_STEPS
     ) -> tuple[Floats, Floats]:
         """Each group's mode, as an offset, and its width: by parabolas through three points."""
         known, spread = self._start
@@ -198,25 +202,25 @@ class Groups:
             pull[far > near + np.log(pull) / 2] = 1
             centre, width = centre * pull, width * np.sqrt(pull)
         active = np.arange(len(centre))
-        for climbs in range(most):
+        for iteration in range(most):
             if len(active) < len(density.origin):
                 density = self._conditional(subset(values, active), len(active))
             offsets = centre[active] + width[active] * np.array([-1.0, 0, 1])[:, None, None]
             low, middle, high = density(offsets)
-            bend, slope = 2 * middle - low - high, (high - low) / 2
+            curvature, slope = 2 * middle - low - high, (high - low) / 2
             is_between = middle >= np.maximum(low, high)
-            vertex = np.nan_to_num(slope / abs(bend))
-            # A cliff on one side says little of the width, and only a higher point is leapt to.
+            vertex = np.nan_to_num(slope / abs(curvature))
+            # A steep fall on one side says little of the width, so the gentler side limits it.
             gentler = np.maximum(2 * (middle - np.maximum(low, high)), 1) ** -0.5
-            shrink = np.nan_to_num(bend**-0.5).clip(gentler.clip(1e-3) / 3, 30)
-            growth = np.where((bend <= 0) | (abs(vertex) > 2), 2.5, 1.0)
-            move = np.where(is_between, vertex * (bend < 8), np.where(high > low, 1.0, -1.0))
+            shrink = np.nan_to_num(curvature**-0.5).clip(gentler.clip(1e-3) / 3, 30)
+            growth = np.where((curvature <= 0) | (abs(vertex) > 2), 2.5, 1.0)
+            move = np.where(is_between, vertex * (curvature < 8), np.where(high > low, 1.0, -1.0))
             centre[active] += move * width[active]
             width[active] *= np.where(is_between, shrink, growth)
-            slack = 1 + max(climbs - 6, 0) ** 2
-            is_open = ~(is_between & (bend > 0.3 / slack) & (bend < 4 * slack)) & np.isfinite(
-                middle
-            )
+            slack = 1 + max(iteration - 6, 0) ** 2
+            is_open = ~(
+                is_between & (curvature > 0.3 / slack) & (curvature < 4 * slack)
+            ) & np.isfinite(middle)
             if not len(active := active[is_open.any(1)]):
                 break
         return centre, width
@@ -252,8 +256,10 @@ class Groups:
         return not (is_same and scan.truncation[0] < 10 * floor)
 
     def far_tails(self, values: Values, reach: float) -> tuple[Floats, Floats] | None:
-        """Two places far out in each tail, and the log mass about them, with the axes (side, place,
-        point, group). `reach` is the most that a scale may have grown. None for a light prior."""
+        """Two places far out in each tail, and the log mass about them; None for a light prior.
+
+        The axes are (side, place, point, group). `reach` is the most that a scale may have grown.
+        """
         if self._prior or self.parameter.states is not None:
             return None
         density = self._conditional(values, max(map(len, values.values()), default=1))
@@ -285,7 +291,7 @@ class Groups:
     def given(
         self, values: Values, allowed: Floats, *, resolved: bool = False
     ) -> list[tuple[Indices, Element]]:
-        """Lots of points with their distributions. A later lot replaces an earlier one's points.
+        """Sets of points with their distributions. Each set refines some points of the last.
 
         `allowed` is the error of the log integral at each point. A `resolved` rule is fine enough
         to be interpolated, as a cdf or a draw needs.
@@ -298,7 +304,7 @@ class Groups:
             return [(active, weighted)]
         # A search passes points so remote that no effort would settle them, nor need it.
         is_search = allowed.min() > _LEAST_IN_SEARCH
-        centre, width = self._modes(values, density, _MOST_CLIMBS // (5 if is_search else 1))
+        centre, width = self._modes(values, density, _MOST_SEARCH_STEPS // (5 if is_search else 1))
         most = _MOST_NODES // (6 if is_search else 1)
         found: list[tuple[Indices, Element]] = []
         step, reach = (_FIRST_STEP, _FIRST_REACH) if is_search else self._usual[resolved]

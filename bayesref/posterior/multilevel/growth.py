@@ -51,19 +51,19 @@ def outgrows(quantity: Quantity, density: Collapsed, rays: Rays) -> Flags:
 
     def size(values: Values) -> Floats:
         logs = _log_size(quantity.value, Doubles(density.constants, values))
-        return np.broadcast_to(np.maximum(logs, 0), (len(lot.shares), quantity.size))
+        return np.broadcast_to(np.maximum(logs, 0), (len(batch.shares), quantity.size))
 
-    # The same seed at each distance, so that chance does not tilt the slope along a ray.
+    # The same seed at each distance, so that chance does not change the slope along a ray.
     for probe in np.flatnonzero(is_live.any(0)):
         points, found = rays.points[is_live[:, probe], probe], []
-        states = np.concatenate([each.shares.argmax(1) for each in density.lots(points)])
-        for lot in density.lots(points, states=states):
+        states = np.concatenate([each.shares.argmax(1) for each in density.batches(points)])
+        for batch in density.batches(points, states=states):
             random, levels, squares = np.random.default_rng(0), [], []
             with np.errstate(all="ignore"):
                 for _ in range(_DRAWS if normal else 1):
-                    here = lot.draw(random) if variables(quantity.value) & density.inner else {}
-                    here = {**lot.values, **here}
-                    other = lot.draw(random) if normal else {}
+                    here = batch.draw(random) if variables(quantity.value) & density.inner else {}
+                    here = {**batch.values, **here}
+                    other = batch.draw(random) if normal else {}
                     ends = [
                         here | {x: here[x] + far * (other[x] - here[x]) for x in normal}
                         for far in (_FAR, -_FAR)
@@ -81,16 +81,18 @@ def outgrows(quantity: Quantity, density: Collapsed, rays: Rays) -> Flags:
 def outgrows_its_group(dependence: Dependence, rays: Rays) -> Flags:
     """Likewise, in the tail of the element's own group, which is heavy where a shared parameter
     such as Student's degrees of freedom is small."""
-    block, quantity, density = dependence.block, dependence.given, dependence.density
+    block, quantity, density = dependence.block, dependence.original, dependence.density
     assert isinstance(block, Groups)
     found = np.zeros((2, quantity.size), bool)
     for probe, log_distance in enumerate(LOG_DISTANCES[:3]):
         points = rays.points[np.isfinite(rays.logs[:, probe]), probe]
-        for lot in density.lots(points, np.inf):
+        for batch in density.batches(points, np.inf):
             with np.errstate(all="ignore"):
-                if not (tails := block.far_tails(lot.values, np.exp(log_distance))):
+                if not (tails := block.far_tails(batch.values, np.exp(log_distance))):
                     return found
-                at = Doubles(density.constants, {**lot.values, block.parameter.variable: tails[0]})
+                at = Doubles(
+                    density.constants, {**batch.values, block.parameter.variable: tails[0]}
+                )
                 sizes = np.maximum(_log_size(quantity.value, at), 0)
                 for k in (1, 2):
                     logs = tails[1][..., dependence.groups] + k * sizes

@@ -33,6 +33,7 @@ MAX_ELEMENTS: Final = 200_000
 _MOST_NAMES: Final = 5_000
 """In one line, once its derived quantities are written out."""
 _KIND: Final = "\0kind"
+"""A hidden column, which is equal in rows that use the same elements of every vector."""
 _COMPARISONS: Final = {*expressions.INEQUALITIES, "==", "!="}
 _AS_PROGRAMS_WRITE: Final = re.compile(r"-?(0|[1-9]\d*)(\.0*)?|-?\d(\.\d+)?e[+-]\d+", re.IGNORECASE)
 _Result = TypeVar("_Result")
@@ -160,7 +161,7 @@ class Names:
 
 @dataclass(frozen=True)
 class _Place:
-    """For each row of a frame: its row of the data, and its position in an index."""
+    """For each of a line's rows: its row of the data, and its position in an index."""
 
     rows: Indices | None
     index: Index | None = None
@@ -190,19 +191,19 @@ class _View(InMemory):
         return self.place(row)
 
 
-class _Together(Rows):
+class _UnsplitRows(Rows):
     """Zeros are not set apart, which would give 2ᵏ kinds of row for k columns of indicators."""
 
     def terms(self, chosen: Array) -> dict[str, Term]:
         return {name: column(values[chosen]) for name, values in self.values.items()}
 
 
-class _Observations(Observations, _Together):
+class _Observations(Observations, _UnsplitRows):
     scope_of = ModelScope
 
 
 class LineRows:
-    """Over the elements of an index, over some rows of the data, or else over nothing."""
+    """One line's rows: the elements of an index, some rows of the data, or one for a scalar."""
 
     def __init__(self, names: Names, over: Index | Indices | None = None) -> None:
         self._names, self._is_scalar = names, over is None
@@ -215,12 +216,14 @@ class LineRows:
         self._readings: dict[str, dict[str, str]] = {}
         """For some of those columns, the numbers that cells stand for."""
         self._slots: dict[str, Callable[[Indices], Term]] = {}
-        """Each gives its formula for some rows of the frame."""
+        """Hidden names that stand for parameters. Each gives its formula for some of the rows."""
         self._keys: dict[object, str] = {}
         self._distinctions: list[Indices] = []
+        """Rows that differ in any of these must not be merged, even if their cells agree."""
         self._count = 0
 
     def rewritten(self, tree: Tree, place: _Place | None = None) -> Tree:
+        """The tree with each name replaced by a column or a slot, which a scope then supplies."""
         place = place or self._place
         if isinstance(tree, Name):
             return self._name(tree.name, place)
@@ -439,13 +442,16 @@ class LineRows:
         build: Callable[[ModelScope, Floats, Covered], _Result],
         observed: tuple[Tree, Distribution] | None = None,
     ) -> list[_Result]:
-        """`build(scope, counts, rows)` on rows that agree on every question that it asks."""
+        """`build(scope, counts, rows)` for each set of rows that share a formula.
+
+        All rows are tried together, and are split wherever `build` finds that they disagree.
+        """
         table, keys = self._table(), [*self._cells, _KIND]
         if observed and isinstance(response := observed[0], Name) and response.name in self._cells:
             ordered = list(dict.fromkeys([response.name, *keys]))
             rows: Rows = _Observations(table, ordered, observed[1], dict.fromkeys(self._slots, ()))
         else:
-            rows = _Together(table, keys)
+            rows = _UnsplitRows(table, keys)
         numbers = rows.numbers()
 
         def built(columns: Mapping[str, Term], chosen: Array) -> _Result:
@@ -459,7 +465,7 @@ class LineRows:
     def scope(self) -> ModelScope:
         """Of all the rows at once, and in order."""
         self._distinctions.append(np.arange(self.size))
-        rows = _Together(self._table(), [*self._cells, _KIND])
+        rows = _UnsplitRows(self._table(), [*self._cells, _KIND])
         return self._scope(rows.terms(np.arange(self.size)), rows.values[_KIND])
 
     def formula(self, rewritten: Tree) -> Term:

@@ -1,7 +1,7 @@
 """The integral over the grid's parameters: the evidence, and the moments of what is reported."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import Final, NamedTuple
@@ -33,7 +33,7 @@ from bayesref.posterior.multilevel.structure import (
     breaks,
     find_structure,
     is_concave,
-    may_fit_twice,
+    may_be_multimodal,
 )
 from bayesref.posterior.multilevel.tail_checks import Rays, check_group_scales, check_ties
 from bayesref.posterior.multilevel.transport import Transport
@@ -48,18 +48,18 @@ _MOST_CELLS: Final = 6e7
 _OVERHEAD: Final = 2_000
 """Of placing a node, for each dimension."""
 _ROUNDING_POINTS: Final = 24
-_DEAR: Final = 30_000
+_COSTLY: Final = 30_000
 """The cost of a point above which a polynomial is worth fitting."""
 _MOST_FITTED: Final = 6
 _APART: Final = 4.0
 """In sds: the distance from which a map about one mode serves another badly."""
-_FINEST: Final = 0.01
+_LEAST_SD: Final = 0.01
 """The narrowest mode that one grid may span, as a share of the distance between modes."""
 _LEAST_SWEPT: Final = 40
 _MOST_SWEPT: Final = 3_000
 
 
-class Moments(NamedTuple):
+class ElementMoments(NamedTuple):
     """Of every element that has them, side by side."""
 
     mean: Floats
@@ -71,13 +71,28 @@ class Moments(NamedTuple):
 class _Nodes(NamedTuple):
     points: Floats
     allowed: Floats
+    """The error that was allowed in each of the `logs`."""
     logs: Floats
+    """Of the density in standard coordinates."""
     errors: Floats
     answers: Floats
+    """See `Integral._answers`."""
     kept: list[Conditionals] | None
+    """The blocks' distributions, if there is room to keep them for quantiles."""
 
 
 class Integral:
+    """It is computed on construction, which raises if the posterior is improper or out of reach.
+
+    1. Find the modes of the collapsed density, and check along rays that its mass is finite.
+    2. Fit a map to standard coordinates.
+    3. Evaluate probes: points along the rays and at other modes. One that the rule does not cover
+       stands for mass that it missed, and counts towards every error.
+    4. Refine a rule until the evidence and the moments hold the digits, or the budget is spent.
+
+    Variables in `on_grid` are not integrated out, and groups in `by_rules` get no closed form.
+    """
+
     def __init__(
         self,
         joint: Joint,
@@ -93,10 +108,11 @@ class Integral:
         structure = find_structure(joint, on_grid)
         self.density = density = Collapsed(joint, structure, joint.constants, by_rules)
         self._disturbed = Collapsed(joint, structure, Constants(jitter=True), by_rules)
+        """The same density from jittered data, to measure rounding."""
         terms = [factor.term for factor in joint.factors]
         kinked, jumps = breaks(terms, {p.variable for p in joint.parameters if p.states is None})
         self.is_smooth = not kinked
-        self._check_reach(jumps)
+        self._check_feasible(jumps)
         check_ties(joint)
         check_group_scales(joint, structure)
         self.has_one_mode = not density.size or (
@@ -107,7 +123,7 @@ class Integral:
         self.rays = Rays.cast(density, self._disturbed, self.modes[0])
         self.rays.check_proper(density)
         if not self.modes[0].is_settled:
-            self._blame_kinks()
+            self._refuse_kinked_groups()
             raise UndecidedError(
                 "the density has no clear peak: it is flat or still rising along some direction, as"
                 " when the data do not determine a parameter; use narrower priors"
@@ -121,8 +137,9 @@ class Integral:
         ]
         ends = np.cumsum([0, *(each.quantity.size for each in self._with_moments)])
         self.columns = {
-            each.given: slice(ends[k], ends[k + 1]) for k, each in enumerate(self._with_moments)
+            each.original: slice(ends[k], ends[k + 1]) for k, each in enumerate(self._with_moments)
         }
+        """Each quantity's place in `moments`."""
         self._width = int(ends[-1])
         self.spanned: list[Mode] = []
         """The modes, if the grid is laid over several."""
@@ -138,7 +155,6 @@ class Integral:
         density = self.density
         self._standardise()
         self._probe()
-        self.edges = find_edges(density, self.transport)
         self._nodes: list[_Nodes] = []
         cost = density.cost + _OVERHEAD * density.size + 100 * self._width * len(density.states)
         most = min(_MOST_NODES * effort, _MOST_CELLS / (3 * self._width + 1))
@@ -152,9 +168,9 @@ class Integral:
             self._shortfall,
             is_smooth=self.is_smooth,
             cost=cost,
-            edges=self.edges,
+            edges=find_edges(density, self.transport),
             utmost=min(_OVERRUN * self.budget / cost, most) if may_overrun else 0,
-            finest=self.transport.finest,
+            least_sd=self.transport.least_sd,
         )
         self._check_result()
 
@@ -164,8 +180,8 @@ class Integral:
         return [m for m in self.modes if m.is_settled and m.height + m.log_volume > least]
 
     def _differ_in_state(self, modes: Sequence[Mode]) -> bool:
-        lots = self.density.lots(np.array([mode.point for mode in modes]))
-        return len({state for lot in lots for state in lot.shares.argmax(1).tolist()}) > 1
+        batches = self.density.batches(np.array([mode.point for mode in modes]))
+        return len({state for batch in batches for state in batch.shares.argmax(1).tolist()}) > 1
 
     def _span_modes(self) -> bool:
         """Lay one fine grid over the modes that discrete states give, if that is affordable."""
@@ -175,17 +191,17 @@ class Integral:
             return False
         transport = Transport.spanning(modes)
         places = transport.inverse(np.array([mode.point for mode in modes]))
-        nodes = 4 * (2 * Lattice.SPAN / transport.finest) ** size
+        nodes = 4 * (2 * Lattice.SPAN / transport.least_sd) ** size
         if (
             nodes * (self.density.cost + _OVERHEAD * size) > self.budget
-            or transport.finest < _FINEST
+            or transport.least_sd < _LEAST_SD
             or np.linalg.norm(places, axis=1).max() > Lattice.SPAN
         ):
             return False
         self.transport, self.spanned = transport, modes
         return True
 
-    def _check_reach(self, jumps: bool) -> None:
+    def _check_feasible(self, jumps: bool) -> None:
         density = self.density
         if jumps:
             raise UndecidedError(
@@ -212,7 +228,7 @@ class Integral:
         starts = 0 if self.has_one_mode else int(np.clip(affordable, 3, wanted))
         self._check_determined()
         axes = [p for p in density.structure.grid for _ in p.names]
-        swept = [k for k, p in enumerate(axes) if may_fit_twice(self.joint, p)]
+        swept = [k for k, p in enumerate(axes) if may_be_multimodal(self.joint, p)]
         steps = int(min(self.budget / 30 / density.cost / max(len(swept), 1), _MOST_SWEPT))
         modes = find_modes(
             partial(density, allowed=3e-4),
@@ -237,10 +253,10 @@ class Integral:
 
     @cached_property
     def polynomial(self) -> Polynomial | None:
-        """In place of the log density, if that is dear and a polynomial comes close enough."""
+        """In place of the log density, if that is costly and a polynomial comes close enough."""
         density = self.density
         if self.spanned or not (
-            self.is_smooth and density.cost > _DEAR and 1 < density.size <= _MOST_FITTED
+            self.is_smooth and density.cost > _COSTLY and 1 < density.size <= _MOST_FITTED
         ):
             return None
         exact = partial(density, allowed=self.tolerance / 1000)
@@ -254,8 +270,8 @@ class Integral:
 
     def _check_determined(self) -> None:
         points = np.random.default_rng(0).normal(size=(1, self.density.size))
-        for lots in next(self.density.lots(points)).given.values():
-            if isinstance(given := lots[0][1], Gaussian) and given.is_singular:
+        for batches in next(self.density.batches(points)).given.values():
+            if isinstance(given := batches[0][1], Gaussian) and given.is_singular:
                 if all(p.is_normalised for p in self.density.structure.gaussian):
                     raise UndecidedError(
                         "the data do not determine some coefficients, as when columns are"
@@ -267,12 +283,15 @@ class Integral:
                 )
 
     def _answers(
-        self, lot: Conditionals, dependences: Sequence[Dependence] | None = None
+        self, batch: Conditionals, dependences: Sequence[Dependence] | None = None
     ) -> Floats:
-        """Two standardised moments and their error, with the axes (point, 3, element)."""
-        found = np.empty((len(lot.shares), 3, self._width))
+        """Given each point: the first two moments of (element − centre)/unit, and their error.
+
+        The axes are (point, 3, element).
+        """
+        found = np.empty((len(batch.shares), 3, self._width))
         for dependence in dependences or self._with_moments:
-            own = self.columns[dependence.given]
+            own = self.columns[dependence.original]
 
             def question(
                 given: Gaussian | Element | None,
@@ -285,19 +304,22 @@ class Integral:
                 parts = first, first**2 + variance / unit / unit, error / unit
                 return np.concatenate(np.broadcast_arrays(*parts), axis=1)
 
-            found[..., own] = lot.average(dependence.block, question).reshape(len(found), 3, -1)
+            found[..., own] = batch.average(dependence.block, question).reshape(len(found), 3, -1)
         return found
 
     def _answers_at(self, points: Floats) -> Floats:
-        lots = self.density.lots(points)
-        return np.concatenate([np.zeros((0, 3, self._width)), *map(self._answers, lots)])
+        batches = self.density.batches(points)
+        return np.concatenate([np.zeros((0, 3, self._width)), *map(self._answers, batches)])
 
     def _noise(self) -> float:
-        """Of the log density near the mode. No rule can be finer."""
+        """Of the log density near the mode, which limits the accuracy of any rule.
+
+        If finer rules show that the groups' errors were underestimated, they keep the finer ones.
+        """
         points = self.transport(np.random.default_rng(0).normal(size=(6, self.density.size)))[0]
         allowed = 10.0**-self.digits / 100
-        finer = self._disturbed.lots(jittered(points), allowed, resolved=True)
-        logs = np.concatenate([lot.log_density for lot in finer])
+        finer = self._disturbed.batches(jittered(points), allowed, resolved=True)
+        logs = np.concatenate([batch.log_density for batch in finer])
         if abs(self.density(points, allowed) - logs).max() > 10 * allowed:
             for block in self.density.groups:
                 block.is_analytic = False
@@ -306,9 +328,7 @@ class Integral:
     def _standardise(self) -> None:
         """Centres and units near the means and sds, so that squares neither cancel nor overflow."""
         size = self.density.size
-        points = self.transport(np.concatenate([np.zeros((1, size)), np.eye(size), -np.eye(size)]))[
-            0
-        ]
+        points, _ = self.transport(np.vstack([np.zeros((1, size)), np.eye(size), -np.eye(size)]))
         self.centres, self.units = np.zeros(self._width), np.ones(self._width)
         self.centres = np.nan_to_num(self._answers_at(points[:1])[0, 0], posinf=0, neginf=0)
         squares = self._answers_at(points)[:, 1]
@@ -327,8 +347,9 @@ class Integral:
         self.is_heavy = np.array([first.any(0), second.any(0)]) | rays.overflows(sizes)
         """For the mean and for the variance of each element: whether it may diverge."""
         self.diverges = np.array([first_sure.any(0), second_sure.any(0)])
-        # A mean is +∞ or −∞ if, wherever it diverges, the element is all on one side.
+        """Likewise, whether it surely does."""
         self.sides = np.array([(first & (side * lean > -0.999)).any(0) for side in (-1, 1)])
+        """Whether each mean may diverge downwards, and upwards. With only one, it is infinite."""
         # Along the standard axes, beyond a sparse grid's reach.
         lengths = np.array([7.0, 8, 9.5, 12, 16])
         z = np.concatenate([np.eye(size), -np.eye(size)])[:, None] * lengths[:, None]
@@ -373,10 +394,10 @@ class Integral:
             [] if held * self.density.cells < _MOST_CELLS / 6 else None
         )
         parts = []
-        for lot in self.density.lots(points, allowed):
-            parts.append((lot.log_density, lot.error, self._answers(lot)))
+        for batch in self.density.batches(points, allowed):
+            parts.append((batch.log_density, batch.error, self._answers(batch)))
             if kept is not None:
-                kept.append(lot)
+                kept.append(batch)
         logs, errors, answers = map(np.concatenate, zip(*parts, strict=True))
         logs = np.where(logs < np.inf, logs + jacobians, np.nan)
         if np.isnan(logs[np.linalg.norm(z, axis=1) < 5]).any():
@@ -391,8 +412,9 @@ class Integral:
             )
 
     def _shortfall(self, rule: Rule) -> float:
+        """Store the rule's results, and give the worst ratio of an error to the one allowed."""
         grid, probes = rule.grid(), self._probes
-        self.is_outside = ~rule.covers(*self._probe_places)
+        is_outside = ~rule.covers(*self._probe_places)
         extra = len(probes.points)
         differences = sparse.hstack(
             [grid.differences, sparse.csr_array((grid.differences.shape[0], extra))]
@@ -400,18 +422,18 @@ class Integral:
         whole = Grid(
             np.pad(grid.weights, (0, extra)),
             differences.tocsr(),
-            np.r_[grid.unseen, self.is_outside],
+            np.r_[grid.unseen, is_outside],
         )
         nodes = [*self._nodes, probes]
-        logs, errors = (np.concatenate([each[k] for each in nodes]) for k in (2, 3))
+        logs, errors = np.hstack([(each.logs, each.errors) for each in nodes])
         average = Average.of(whole, logs, errors)
         self._is_used = average.is_used
         self.average = average.within(self._is_used)
         self.outside = float(average.unseen[rule.count :].sum())
         """The share of the mass that the probes found outside the grid."""
-        self.cut_off = rule.unreached
+        self._cut_off = rule.unreached
         parts = zip(nodes, self._split(self._is_used), strict=True)
-        self.answers = np.concatenate([each.answers[is_used] for each, is_used in parts])
+        self._used_answers = np.concatenate([each.answers[is_used] for each, is_used in parts])
         self.moments = mean, mean_error, sd, sd_error = self._moments()
         with np.errstate(all="ignore"):
             width = np.where(self.is_heavy[1], self.units, sd)
@@ -427,7 +449,7 @@ class Integral:
 
     @property
     def log_error(self) -> float:
-        return self.average.error + self._rounding[0] + self.cut_off
+        return self.average.error + self._rounding[0] + self._cut_off
 
     @cached_property
     def _rounding(self) -> tuple[float, Floats]:
@@ -440,41 +462,37 @@ class Integral:
         levels = (np.arange(_ROUNDING_POINTS) + 0.5) / _ROUNDING_POINTS * weights.sum()
         points = points[np.unique(np.searchsorted(weights.cumsum(), levels))]
         allowed = self.tolerance / 100
-        twins = [Dependence.of(each.given, self._disturbed) for each in self._with_moments]
-        (logs, answers), (other_logs, others) = (
-            map(
-                np.concatenate,
-                zip(
-                    *((lot.log_density, self._answers(lot, dependences)) for lot in lots),
-                    strict=True,
-                ),
-            )
-            for lots, dependences in (
-                (self.density.lots(points, allowed), self._with_moments),
-                (self._disturbed.lots(jittered(points), allowed, resolved=True), twins),
-            )
-        )
+        twins = [Dependence.of(each.original, self._disturbed) for each in self._with_moments]
+
+        def evaluated(batches: Iterable[Conditionals], own: list[Dependence]) -> Iterator[Floats]:
+            pairs = [(batch.log_density, self._answers(batch, own)) for batch in batches]
+            return map(np.concatenate, zip(*pairs, strict=True))
+
+        logs, answers = evaluated(self.density.batches(points, allowed), self._with_moments)
+        finer = self._disturbed.batches(jittered(points), allowed, resolved=True)
+        other_logs, others = evaluated(finer, twins)
         changes = other_logs - logs
         floor = 4 * EPSILON * abs(logs).max()
-        tilt = 2 * abs(changes - changes.mean()).max() + floor
+        of_weights = 2 * abs(changes - changes.mean()).max() + floor
         with np.errstate(all="ignore"):
             own = (
                 abs(others - answers)[:, :2].mean(0).sum(0)
                 + EPSILON * abs(self.centres) / self.units
             )
-        return float(2 * abs(changes).max() + floor), tilt + 2 * own
+        return float(2 * abs(changes).max() + floor), of_weights + 2 * own
 
     def rounding(self, columns: slice) -> Floats:
         """In the elements' own units."""
         return np.asarray((self._rounding[1] * self.units)[columns])
 
     @property
-    def tilt(self) -> float:
+    def probability_error(self) -> float:
         """The error of a probability from rounding in the density, and from edges not reached."""
-        return float(self._rounding[1].min(initial=self._rounding[0])) + self.cut_off
+        return float(self._rounding[1].min(initial=self._rounding[0])) + self._cut_off
 
-    def _moments(self) -> Moments:
-        first, second, inner = self.answers.transpose(1, 0, 2)
+    def _moments(self) -> ElementMoments:
+        """Each error adds the rule's, rounding, edges not reached, and the groups' own rules."""
+        first, second, inner = self._used_answers.transpose(1, 0, 2)
         with np.errstate(all="ignore"):
             mean, mean_error = self.average(first)
             variance, variance_error = self.average(second - 2 * mean * first + mean**2)
@@ -486,7 +504,7 @@ class Integral:
             weights = abs(self.average.weights)
             floor = (
                 self._rounding[1]
-                + self.cut_off
+                + self._cut_off
                 + weights @ np.where(weights[:, None] > 0, inner, 0) / weights.sum()
             )
             # One difference may be small by chance, but not those of two moments and the total.
@@ -497,14 +515,14 @@ class Integral:
                 + width * abs(self.average.differences.sum(1)).sum()
             ) / 4
         units = self.units
-        return Moments(
+        return ElementMoments(
             self.centres + units * mean,
             units * (np.maximum(mean_error, pooled) + floor),
             units * sd,
             units * (np.maximum(sd_error, pooled) + floor * np.maximum(sd, 1)),
         )
 
-    def _blame_kinks(self) -> None:
+    def _refuse_kinked_groups(self) -> None:
         """A rule's error across a kink is erratic, and looks like many peaks or like none."""
         for block in self.density.groups:
             if block.has_kink:
@@ -516,7 +534,7 @@ class Integral:
 
     def _check_result(self) -> None:
         if self.outside > 1e-3 or self._rounding[0] > 1e-2 or not self.log_error < 0.03:
-            self._blame_kinks()
+            self._refuse_kinked_groups()
         if self.outside > 1e-3:
             if self._differ_in_state(rivals := self.rivals(10)):
                 names = listed(p.name for p in self.density.structure.discrete)
@@ -542,8 +560,8 @@ class Integral:
                 " dimensions that need a grid; use narrower priors, or run a sampler"
             )
 
-    def lots(self, *, resolved: bool = False) -> Iterator[tuple[Conditionals, Flags]]:
-        """Lots of nodes in order, each with flags for those that `average` uses."""
+    def batches(self, *, resolved: bool = False) -> Iterator[tuple[Conditionals, Flags]]:
+        """Batches of nodes in order, each with flags for those that `average` uses."""
         for nodes, is_used in zip(
             [*self._nodes, self._probes], self._split(self._is_used), strict=True
         ):
@@ -551,8 +569,10 @@ class Integral:
                 # A cdf has the error of one group, where the density has that of all.
                 groups = max((len(each.repeats.kinds) for each in self.density.groups), default=1)
                 allowed = nodes.allowed[is_used] * (min(groups, 1000) if resolved else 1)
-                for lot in self.density.lots(nodes.points[is_used], allowed, resolved=resolved):
-                    yield lot, np.ones(len(lot.shares), bool)
+                for batch in self.density.batches(
+                    nodes.points[is_used], allowed, resolved=resolved
+                ):
+                    yield batch, np.ones(len(batch.shares), bool)
             elif is_used.any():
-                ends = np.cumsum([len(lot.shares) for lot in nodes.kept])
+                ends = np.cumsum([len(batch.shares) for batch in nodes.kept])
                 yield from zip(nodes.kept, np.split(is_used, ends), strict=False)

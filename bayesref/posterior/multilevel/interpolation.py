@@ -9,7 +9,7 @@ import numpy as np
 from bayesref.posterior.multilevel.formulas import Floats, Indices
 
 
-class Interpolant:
+class FourierInterpolant:
     """An odd number of masses along the first axis, which lie at the places 0, 1, 2, …"""
 
     def __init__(self, masses: Floats) -> None:

@@ -7,6 +7,7 @@ the exponential of its variable, and one with two is placed between them by the 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Final
 
 import numpy as np
 from flint import arb, fmpq
@@ -18,6 +19,7 @@ from bayesref.posterior.multilevel.formulas import (
     EPSILON,
     Constants,
     Doubles,
+    Flags,
     Floats,
     Indices,
     RowSum,
@@ -26,6 +28,8 @@ from bayesref.posterior.multilevel.formulas import (
 )
 from bayesref.posterior.multilevel.gradients import gradient_of
 from bayesref.symbolic.algebra import Term, walk
+
+_TRIAL_POINTS: Final = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,11 +148,16 @@ class Joint:
         continuous = {p.variable for p in self.parameters if p.states is None}
         nodes = (term for term in walk(quantity.value) if term.varies)
         is_cut = any(term.op in ("where", "at_least") for term in nodes)
-        if is_cut or variables(quantity.value).isdisjoint(continuous):
-            return False
-        # An element may be constant though its formula is not, as the first of a[g] − a[1] is.
-        [values] = self.evaluate([quantity.value], np.random.default_rng(0).random((2, self.size)))
-        return not ((values[0] == values[1]) & np.isfinite(values[0])).any()
+        is_discrete = variables(quantity.value).isdisjoint(continuous)
+        return not (is_cut or is_discrete or self.seems_constant(quantity).any())
+
+    def seems_constant(self, quantity: Quantity) -> Flags:
+        """For each element: whether trial points give it one value, as for a[g] − a[1] at g = 1."""
+        sizes = np.geomspace(1e-12, 30, _TRIAL_POINTS)[:, None]
+        points = sizes * np.random.default_rng(0).normal(size=(_TRIAL_POINTS, self.size))
+        [values] = self.evaluate([quantity.value], np.vstack([points, -points]))
+        values = np.broadcast_to(values, (2 * _TRIAL_POINTS, quantity.size))
+        return np.asarray((values == values[0]).all(0))
 
     @property
     def size(self) -> int:

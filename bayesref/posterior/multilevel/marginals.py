@@ -4,6 +4,7 @@ An integrated parameter's is a mixture over the grid's nodes. For the grid's own
 see `slices`.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property, reduce
@@ -24,6 +25,7 @@ _MOST_STEPS: Final = 80
 MOST_CELLS: Final = 3e7
 _NEARBY: Final = (-0.17, 0.11)
 """In widths. A rule's error at one point may be small by chance, so it is also taken here."""
+_ROOT_TWO_PI: Final = math.sqrt(2 * math.pi)
 _LEAST_ATOM: Final = 1e-15
 CHECKED_LEVELS: Final = np.array([0.025, 0.5, 0.975])
 
@@ -42,8 +44,11 @@ class Marginal(ABC):
 
 
 class Continuous(Marginal):
+    """With a density, so that Newton's method gives the quantiles."""
+
     centres: Floats
     widths: Floats
+    """About the means and sds, which start the search."""
     rounding: Floats
     """The error of each element's values."""
 
@@ -74,7 +79,7 @@ class Continuous(Marginal):
                 low[active] = np.where(gap > 0, here, low[active])
                 high[active] = np.where(gap > 0, high[active], here)
                 score = special.ndtri(below)
-                step = (scores[active] - score) * np.exp(-(score**2) / 2) / 2.5066282746 / density
+                step = (scores[active] - score) * np.exp(-(score**2) / 2) / _ROOT_TWO_PI / density
                 leap = 3 * (widths[active] + abs(here - centres[active]))
                 ahead, middle = here + step.clip(-leap, leap), (low + high)[active] / 2
                 is_inside = (low[active] <= ahead) & (ahead <= high[active])
@@ -98,7 +103,7 @@ class Continuous(Marginal):
 
 
 class Mixed(Continuous):
-    """Of a dependence's core, whose distribution is known at each node."""
+    """Of a dependence's core: a mixture of its distributions at the grid's nodes."""
 
     def __init__(self, integral: Integral, dependence: Dependence, digits: int) -> None:
         self._integral, self._dependence, self._digits = integral, dependence, digits
@@ -110,23 +115,27 @@ class Mixed(Continuous):
         self.widths = (weights * np.nan_to_num(np.hypot(means - self.centres, sds))).sum(0)
         self.has_atoms: Flags = (weights * atoms).sum(0) > _LEAST_ATOM
         """For each element: whether it can be discrete given the node, as k·b is when k is 0."""
-        own = integral.columns.get(dependence.given)
-        relative = integral.tilt if own is None else integral.rounding(own) / integral.units[own]
+        own = integral.columns.get(dependence.original)
+        relative = (
+            integral.probability_error
+            if own is None
+            else integral.rounding(own) / integral.units[own]
+        )
         self.rounding = relative * self.widths
 
     def _cores(
         self,
     ) -> Iterator[tuple[Conditionals, Flags, list[tuple[Indices, Normal | Scaled]]]]:
         dependence = self._dependence
-        for lot, is_used in self._integral.lots(resolved=isinstance(dependence.block, Groups)):
+        for batch, is_used in self._integral.batches(resolved=isinstance(dependence.block, Groups)):
             with np.errstate(all="ignore"):
                 cores = [
                     (places, given.marginal(dependence.form, at))
-                    for places, given, at in lot.each(dependence.block)
+                    for places, given, at in batch.each(dependence.block)
                     if given and dependence.form
                 ]
             is_light = isinstance(cores[0][1], Normal)
-            yield lot.without_blocks() if is_light else lot, is_used, cores
+            yield batch.without_blocks() if is_light else batch, is_used, cores
 
     @cached_property
     def _kept(self) -> list[tuple[Conditionals, Flags, list[tuple[Indices, Normal | Scaled]]]]:
@@ -143,25 +152,17 @@ class Mixed(Continuous):
         x = self.centres[chosen] + self.widths[chosen] * special.ndtri(levels)
         with np.errstate(all="ignore"):
             _, density, error = self._at(x, chosen)
-            return float(
-                np.nan_to_num(
-                    error / (density + 0.01 / self.widths[chosen]) / self.widths[chosen]
-                ).max()
-                / 10.0**-self._digits
-            )
+            in_widths = error / (density * self.widths[chosen] + 0.01)
+        return float(np.nan_to_num(in_widths).max() / 10.0**-self._digits)
 
     def _gathered(self, ask: Callable[[Normal | Scaled], Sequence[Floats | float]]) -> Floats:
+        """What `ask` gives, side by side, with a row for each node and averaged over the states."""
+        found = []
         with np.errstate(all="ignore"):
-            return np.concatenate(
-                [
-                    lot.mixed(
-                        lot.gathered(
-                            [(k, np.hstack(np.broadcast_arrays(*ask(c)))) for k, c in cores]
-                        )
-                    )[used]
-                    for lot, used, cores in self._kept or self._cores()
-                ]
-            )
+            for batch, is_used, cores in self._kept or self._cores():
+                answers = [(k, np.hstack(np.broadcast_arrays(*ask(core)))) for k, core in cores]
+                found.append(batch.mixed(batch.gathered(answers))[is_used])
+        return np.concatenate(found)
 
     def _at(self, x: Floats, chosen: Indices) -> tuple[Floats, Floats, Floats]:
         average, step = self._integral.average, max(int(MOST_CELLS / 6 / self._cells), 1)
@@ -174,7 +175,7 @@ class Mixed(Continuous):
             mean, error = average(below)
             found.append([mean, average.weights @ density, error + 2 * shares @ inner])
         below, density, error = np.concatenate(found, axis=1)
-        return below, density, error + self._integral.tilt
+        return below, density, error + self._integral.probability_error
 
 
 class Mapped(Marginal):
@@ -185,27 +186,27 @@ class Mapped(Marginal):
     def __init__(self, core: Continuous, dependence: Dependence) -> None:
         self._core, self._dependence = core, dependence
         self._table = core.centres + core.widths * self._REACH[:, None]
-        values = dependence.outward(self._table)
+        values = dependence.from_core(self._table)
         with np.errstate(invalid="ignore"):
             steps = np.diff(values, axis=0)
         self._signs = np.sign(steps[len(steps) // 2])
         self.is_monotone = bool(self._signs.all() and not (steps * self._signs < 0).any())
         self.is_monotone &= not (np.isnan(values).any() or dependence.poles)
 
-    def _outward(self, core: Floats, chosen: Indices) -> Floats:
+    def _from_core(self, core: Floats, chosen: Indices) -> Floats:
         """The function may hold data, so each value goes into its own element's place."""
         order = np.argsort(chosen, kind="stable")
         repeats = np.empty_like(chosen)
         repeats[order] = np.arange(len(chosen)) - np.searchsorted(chosen[order], chosen[order])
         whole = np.tile(self._core.centres, (repeats.max() + 1, 1))
         whole[repeats, chosen] = core
-        return self._dependence.outward(whole)[repeats, chosen]
+        return self._dependence.from_core(whole)[repeats, chosen]
 
     def cdf(self, x: Floats, chosen: Indices) -> tuple[Floats, Floats]:
         low, high, signs = self._table[0, chosen], self._table[-1, chosen], self._signs[chosen]
         for _ in range(64):
             middle = (low + high) / 2
-            is_past = (self._outward(middle, chosen) - x) * signs > 0
+            is_past = (self._from_core(middle, chosen) - x) * signs > 0
             low, high = np.where(is_past, low, middle), np.where(is_past, middle, high)
         below, error = self._core.cdf(low, chosen)
         beyond = np.where(low == self._table[0, chosen], below, 0)
@@ -216,7 +217,9 @@ class Mapped(Marginal):
         core, error = self._core.quantile(
             np.where(self._signs[chosen] > 0, levels, 1 - levels), chosen
         )
-        low, x, high = (self._outward(core + k * np.nan_to_num(error), chosen) for k in (-1, 0, 1))
+        low, x, high = (
+            self._from_core(core + k * np.nan_to_num(error), chosen) for k in (-1, 0, 1)
+        )
         with np.errstate(invalid="ignore"):
             spread = np.maximum(abs(high - x), abs(x - low)) + 4 * np.spacing(abs(x))
         return x, np.where(np.isfinite(error), spread, np.inf)
@@ -253,6 +256,11 @@ class Assembled(Marginal):
         return self._ask("quantile", levels, chosen)
 
 
+def rounding_of_atoms(values: Floats) -> Floats:
+    """Whole numbers are exact, but 0.1·k at k = 3 stands for 0.3."""
+    return np.where(values == np.rint(values), 0, 4 * np.spacing(abs(values)))
+
+
 class Finite(Marginal):
     """Each element has a row of ascending `values`, and its cdf at them."""
 
@@ -271,11 +279,12 @@ class Finite(Marginal):
         order = np.argsort(values, axis=1)
         sums = np.take_along_axis(masses, order[None], 2).cumsum(2)
         below, errors = (x.reshape(size, -1) for x in integral.average(sums.reshape(len(sums), -1)))
-        errors = np.maximum(errors, errors.max(1, keepdims=True) / 4) + integral.tilt
+        errors = np.maximum(errors, errors.max(1, keepdims=True) / 4) + integral.probability_error
         return cls(np.take_along_axis(values, order, 1), below, errors)
 
     def cdf(self, x: Floats, chosen: Indices) -> tuple[Floats, Floats]:
-        places = (self._values[chosen] <= x[:, None]).sum(1)
+        values = self._values[chosen]
+        places = (values - rounding_of_atoms(values) <= x[:, None]).sum(1)
         return self._below[chosen, places].clip(0, 1), self._errors[chosen, places]
 
     def quantile(self, levels: Floats, chosen: Indices) -> tuple[Floats, Floats]:
@@ -283,7 +292,7 @@ class Finite(Marginal):
         low, high = (
             self._values[chosen, (below + k * errors >= levels[:, None]).argmax(1)] for k in (1, -1)
         )
-        return low, np.where(low == high, 0, np.inf)
+        return low, np.where(low == high, rounding_of_atoms(low), np.inf)
 
 
 def _over_states(integral: Integral, dependence: Dependence) -> tuple[Floats, Floats]:
@@ -292,7 +301,7 @@ def _over_states(integral: Integral, dependence: Dependence) -> tuple[Floats, Fl
     density = integral.density
     values = Doubles(density.constants, density.state_values)(dependence.quantity.value)
     values = np.broadcast_to(values, (len(density.states), dependence.quantity.size)).T
-    masses = np.concatenate([lot.shares[is_used] for lot, is_used in integral.lots()])
+    masses = np.concatenate([batch.shares[is_used] for batch, is_used in integral.batches()])
     return values, masses[:, None]
 
 
@@ -313,9 +322,9 @@ def _over_group_states(integral: Integral, dependence: Dependence) -> tuple[Floa
         return both.transpose(2, 0, 3, 1).reshape(both.shape[2], -1)
 
     masses = []
-    for lot, is_used in integral.lots():
-        both = lot.in_each_state(block, table).reshape(*lot.shares.shape, 2, size, count)
-        shares = lot.shares[is_used, :, None, None]
+    for batch, is_used in integral.batches():
+        both = batch.in_each_state(block, table).reshape(*batch.shares.shape, 2, size, count)
+        shares = batch.shares[is_used, :, None, None]
         joint = shares * np.where(shares > 0, both[is_used, :, 1], 0)
         masses.append(joint if has_scalars else joint.sum(1, keepdims=True))
     # The values are the same at every node.

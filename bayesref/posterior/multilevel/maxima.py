@@ -16,14 +16,14 @@ MOST_DIMENSIONS: Final = 30
 _STARTS: Final = 12
 
 
-class Maximum(NamedTuple):
+class HighestPoint(NamedTuple):
     values: dict[str, tuple[float, float]]
     """Each element of a parameter that the factors hold, with its error."""
     height: float
     error: float
 
 
-def maximum(whole: Joint, factors: Sequence[Factor]) -> Maximum:
+def maximum(whole: Joint, factors: Sequence[Factor]) -> HighestPoint:
     used = frozenset().union(*(variables(factor.term) for factor in factors))
     parameters = tuple(p for p in whole.parameters if p.variable in used)
     joint = replace(whole, parameters=parameters, factors=tuple(factors), quantities=parameters)
@@ -34,8 +34,8 @@ def maximum(whole: Joint, factors: Sequence[Factor]) -> Maximum:
 
     def height(points: Floats) -> Floats:
         flat = points.reshape(-1, joint.size)
-        lots = np.array_split(flat, max(len(flat) * joint.rows // 200_000, 1))
-        logs = np.concatenate([joint.log_density(lot) for lot in lots if len(lot)])
+        batches = np.array_split(flat, max(len(flat) * joint.rows // 200_000, 1))
+        logs = np.concatenate([joint.log_density(batch) for batch in batches if len(batch)])
         return np.where(logs < np.inf, logs, -np.inf).reshape(points.shape[:-1])
 
     is_bounded = np.array([p.is_bounded for p in parameters for _ in range(p.size)])
@@ -64,4 +64,4 @@ def maximum(whole: Joint, factors: Sequence[Factor]) -> Maximum:
     }
     terms = joint.log_factors(np.array([point, jittered(point)]))
     error = 4 * abs(terms[1].sum() - terms[0].sum()) + 1e3 * EPSILON * abs(terms[0]).sum() + size**2
-    return Maximum(values, float(terms[0].sum()), float(error))
+    return HighestPoint(values, float(terms[0].sum()), float(error))

@@ -18,7 +18,7 @@ _MOST_STEPS: Final = 80
 _SAME: Final = 1.5
 """A search that comes within this many standard deviations of a mode has found that mode."""
 _PEAKS: Final = 6
-"""From each sweep, that are climbed."""
+"""From each sweep along an axis, that start a search."""
 
 
 class Mode(NamedTuple):
@@ -27,9 +27,11 @@ class Mode(NamedTuple):
     frame: Floats
     """A square root of the covariance of the normal that fits there."""
     is_settled: bool
+    """Whether Newton's method converged there."""
 
     @property
     def log_volume(self) -> float:
+        """What Laplace's approximation to the log mass adds to the height."""
         return float(np.linalg.slogdet(self.frame)[1] + len(self.point) * LOG_TWO_PI / 2)
 
     def distances(self, points: Floats) -> Floats:
@@ -47,9 +49,11 @@ def _slope_and_curvature(
     stencil = _STEP * np.concatenate([np.zeros((1, size)), offsets, -offsets])
     values = f(np.broadcast_to(stencil, (count, *stencil.shape)))
     here, (ahead, behind) = values[:, :1], np.split(values[:, 1:], 2, axis=1)
-    bends = (2 * here - ahead - behind) / _STEP**2
-    curvature = bends[:, :size, None] * units
-    curvature[:, i, j] = curvature[:, j, i] = (bends[:, size:] - bends[:, i] - bends[:, j]) / 2
+    second_slopes = (2 * here - ahead - behind) / _STEP**2
+    curvature = second_slopes[:, :size, None] * units
+    curvature[:, i, j] = curvature[:, j, i] = (
+        second_slopes[:, size:] - second_slopes[:, i] - second_slopes[:, j]
+    ) / 2
     return here[:, 0], (ahead - behind)[:, :size] / (2 * _STEP), curvature
 
 
@@ -80,15 +84,18 @@ def maximise(
     with np.errstate(all="ignore"):
         for _ in range(most):
             here, slope, curvature = _slope_and_curvature(around, len(active), frames.shape[-1])
-            is_sound = np.isfinite(curvature).all((1, 2))
-            curvature[~is_sound], slope[~is_sound] = 100 * np.eye(frames.shape[-1]), 0
-            bends, axes = np.linalg.eigh(curvature)
+            is_finite = np.isfinite(curvature).all((1, 2))
+            curvature[~is_finite], slope[~is_finite] = 100 * np.eye(frames.shape[-1]), 0
+            second_slopes, axes = np.linalg.eigh(curvature)
             # Differences of huge values are mostly rounding.
-            sizes = np.maximum(abs(bends) / (1 + 1e-9 * abs(here[:, None])), 1e-3)
+            sizes = np.maximum(abs(second_slopes) / (1 + 1e-9 * abs(here[:, None])), 1e-3)
             steps = (
-                axes @ ((slope[:, None] @ axes)[:, 0] / np.maximum(abs(bends), 1e-3))[..., None]
+                axes
+                @ ((slope[:, None] @ axes)[:, 0] / np.maximum(abs(second_slopes), 1e-3))[..., None]
             ).mT
-            is_near = (abs(np.log(bends)) < 0.7).all(1) & (np.linalg.norm(steps, axis=(1, 2)) < 1)
+            is_near = (abs(np.log(second_slopes)) < 0.7).all(1) & (
+                np.linalg.norm(steps, axis=(1, 2)) < 1
+            )
             lengths = np.ones(1) if is_near.all() else _LENGTHS
             trials = around(steps * lengths[:, None])
             is_better = trials.max(1) > here
@@ -156,7 +163,7 @@ def _other_starts(mode: Mode, is_bounded: Flags, count: int, *, only_bounded: bo
 
 
 def _swept_starts(f: LogDensity, mode: Mode, is_bounded: Flags, axis: int, count: int) -> Floats:
-    """The highest other peaks along one axis, as where a frequency or a place fits a second time.
+    """The highest other peaks along one axis, such as the aliases of a frequency.
 
     Steps grow with the distance from the mode. Between two bounds they are also even in the value.
     """

@@ -1,6 +1,6 @@
-"""A polynomial in place of a dear log density, for the many points that quantiles need.
+"""A polynomial in place of a costly log density, for the many points that quantiles need.
 
-A density is dear because it has much data, and its log is then close to a quadratic. It is
+A density is costly because it has much data, and its log is then close to a quadratic. It is
 interpolated at weighted Leja points, one for each term, and terms are added wherever the last
 ones were large. Fresh points then test it.
 """
@@ -64,8 +64,10 @@ class Polynomial(NamedTuple):
 
     def __call__(self, points: Floats) -> Floats:
         x = self.transport.whitened(points)
-        lots = np.array_split(x, len(x) * len(self.degrees) // _CELLS_AT_ONCE + 1)
-        return np.concatenate([self.coefficients @ _basis(lot, self.degrees) for lot in lots])
+        batches = np.array_split(x, len(x) * len(self.degrees) // _CELLS_AT_ONCE + 1)
+        return np.concatenate(
+            [self.coefficients @ _basis(batch, self.degrees) for batch in batches]
+        )
 
 
 def _successors(large: Indices, known: set[tuple[int, ...]]) -> list[tuple[int, ...]]:
@@ -84,7 +86,7 @@ def _successors(large: Indices, known: set[tuple[int, ...]]) -> list[tuple[int, 
 def fitted(
     log_density: Callable[[Floats], Floats], transport: Transport, tolerance: float, most: float
 ) -> Polynomial | None:
-    """Within the tolerance, if that takes at most so many points."""
+    """A polynomial whose mean error is within the tolerance, if `most` evaluations give one."""
     size = len(transport.centre)
     choices = (combinations_with_replacement(range(size), total) for total in range(4))
     fresh = [tuple(map(chosen.count, range(size))) for own in choices for chosen in own]

@@ -1,4 +1,4 @@
-"""The posterior of a model of any size, computed in doubles as its figures are asked for."""
+"""The posterior of a model of any size, computed in doubles as its results are asked for."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -26,6 +26,16 @@ if TYPE_CHECKING:
 
 MAX_DRAWN_NUMBERS: Final = 10**9
 _EFFORT_WHEN_ASKED: Final = 3.0
+NOT_CERTIFIED: Final = (
+    "Not certified: the digits shown hold by an error estimate, which is not a proof."
+)
+IMPROPER_PRIOR: Final = "A prior is improper, so there is no evidence."
+
+
+def cdf_points(points: Any) -> Floats:
+    if np.isnan(x := np.asarray(points, dtype=float)).any():
+        raise InvalidError("a cdf's points must be numbers, not NaN")
+    return x
 
 
 class MultilevelPosterior(Posterior):
@@ -56,7 +66,7 @@ class MultilevelPosterior(Posterior):
             strict=True,
         )
         parts = [f"{listed(p.name for p in own)} {way}" for own, way in ways if own]
-        notes = ["Not certified: the digits shown hold by an error estimate, which is not a proof."]
+        notes = [NOT_CERTIFIED]
         notes += [f"Integrated: {'; '.join(parts)}."] * bool(parts)
         if not self.solution.main.has_one_mode:
             notes.append("Other modes and far tails were searched for, and cannot be ruled out.")
@@ -65,7 +75,7 @@ class MultilevelPosterior(Posterior):
                 f"From independent draws, with an error of {STANDARD_ERRORS:g} standard errors:"
                 f" {listed(sampled)}."
             )
-        return notes + ["A prior is improper, so there is no evidence."] * (not self.joint.proper)
+        return notes + [IMPROPER_PRIOR] * (not self.joint.proper)
 
     @property
     def log_integral(self) -> Estimate:
@@ -78,8 +88,12 @@ class MultilevelPosterior(Posterior):
             return NO_EVIDENCE
         return found if self.joint.rows else Estimate(fmpq(0), True)
 
+    def _check_integrable(self) -> None:
+        """A refusal of the whole posterior is raised, and not given as one undecided result."""
+        _ = self.solution.main
+
     def _moments(self, quantity: Quantity, position: int) -> tuple[Estimate, Estimate]:
-        self.solution.main  # noqa: B018  # A posterior that cannot be integrated raises.
+        self._check_integrable()
         try:
             return self.solution.moments(quantity)[position]
         except UndecidedError as error:
@@ -132,7 +146,7 @@ class MultilevelPosterior(Posterior):
 
     def quantiles(self, quantity: Quantity, levels: Floats) -> tuple[Floats, Floats]:
         """With a row for each level and a column for each element, and their errors."""
-        self.solution.main  # noqa: B018
+        self._check_integrable()
         chosen = np.tile(np.arange(quantity.size), len(levels))
         x, errors = self.solution.marginal(quantity).quantile(
             np.repeat(levels, quantity.size), chosen
@@ -140,11 +154,9 @@ class MultilevelPosterior(Posterior):
         return x.reshape(len(levels), -1), errors.reshape(len(levels), -1)
 
     def quantile(self, name: str, q: object) -> Estimate:
-        (quantity, position), level = (
-            self.joint.find(name),
-            probability(q, "a quantile's probability"),
-        )
-        self.solution.main  # noqa: B018
+        quantity, position = self.joint.find(name)
+        level = probability(q, "a quantile's probability")
+        self._check_integrable()
         if (quantity, level) not in self._quantiles:
             try:
                 [x], [errors] = self.quantiles(quantity, np.array([float(level)]))
@@ -155,9 +167,7 @@ class MultilevelPosterior(Posterior):
         return self._quantiles[quantity, level][position]
 
     def cdf(self, name: str, points: Any) -> tuple[Array, Array]:
-        (quantity, position), x = self.joint.find(name), np.asarray(points, dtype=float)
-        if np.isnan(x).any():
-            raise InvalidError("a cdf's points must be numbers, not NaN")
+        (quantity, position), x = self.joint.find(name), cdf_points(points)
         below, errors, is_finite = np.array(x > 0, dtype=float), np.zeros(x.shape), np.isfinite(x)
         if is_finite.any():
             marginal, chosen = self.solution.marginal(quantity), np.full(is_finite.sum(), position)
@@ -189,7 +199,7 @@ class MultilevelPosterior(Posterior):
         if first and last and len(gaps) <= 2 and (first is last or not (first + last).varies):
             end = np.inf if first is last else float(self.joint.constants(first + last)[0])
             quantity, limits = Quantity(inequality, None, first), np.array([0, max(end, 0)])
-        self.solution.main  # noqa: B018
+        self._check_integrable()
         try:
             x = limits[np.isfinite(limits)]
             below, errors = self.solution.marginal(quantity).cdf(x, np.zeros(len(x), np.intp))
@@ -204,12 +214,10 @@ class MultilevelPosterior(Posterior):
         left, right = (self._quantity("", side).value for side in expressions.branches(tree))
         gap = left - right if sign.startswith(">") else right - left
         used = [p for p in self.joint.parameters if p.variable in variables(gap)]
-        is_smooth = (
-            Kind.OTHER is not self.solution.source(Quantity("", None, gap))[1].kind
-            if used
-            else False
-        )
-        return gap if is_smooth and all(p.states is None for p in used) else None
+        if not used or any(p.states is not None for p in used):
+            return None
+        _, dependence = self.solution.source(Quantity("", None, gap))
+        return None if dependence.kind is Kind.OTHER else gap
 
     def draws(self, count: int, seed: int | None = None) -> dict[str, Array]:
         if type(count) is not int or not 0 < count * len(self.names) <= MAX_DRAWN_NUMBERS:
@@ -227,9 +235,9 @@ class MultilevelPosterior(Posterior):
         return self.solution.affordable_draws(width)
 
     def variables(self, count: int, random: np.random.Generator) -> Floats:
-        lots = self.solution.draws(count, random)
+        batches = self.solution.draws(count, random)
         return np.vstack(
-            [np.hstack([at(p.variable) for p in self.joint.parameters]) for at in lots]
+            [np.hstack([at(p.variable) for p in self.joint.parameters]) for at in batches]
         )
 
     def expect(self, function: Callable[[Mapping[str, Array]], Any]) -> Estimate:
@@ -250,8 +258,10 @@ class MultilevelPosterior(Posterior):
                 return sum((each(at) for each in sums), np.zeros((at.count, 1)))
 
         if all(variables(factor.term).isdisjoint(main.density.inner) for factor in own):
-            lots = (lot.average(None, lambda _, at: total(at))[used] for lot, used in main.lots())
-            [mean], [error] = main.average(np.concatenate(list(lots)))
+            batches = (
+                batch.average(None, lambda _, at: total(at))[used] for batch, used in main.batches()
+            )
+            [mean], [error] = main.average(np.concatenate(list(batches)))
             return estimated(mean, error + 2 * main.log_error * len(self.names))
         count = self.solution.affordable_draws(self.joint.rows // 4 + 1)
         drawn = map(total, self.solution.draws(count, np.random.default_rng(0)))
@@ -270,8 +280,8 @@ class MultilevelPosterior(Posterior):
         try:
             found = maximum(self.joint, own)
         except UndecidedError as error:
-            doubt = Estimate("undecided", reason=str(error))
-            return dict.fromkeys(self.names, doubt), doubt
+            undecided = Estimate("undecided", reason=str(error))
+            return dict.fromkeys(self.names, undecided), undecided
         free = Estimate("undefined", reason="it is not a parameter that the density depends on")
         point = {n: estimated(*found.values[n]) if n in found.values else free for n in self.names}
         return point, estimated(found.height, found.error)
@@ -279,11 +289,10 @@ class MultilevelPosterior(Posterior):
 
 def _sampled_mean(values: Floats) -> Estimate:
     [mean], [error], *_ = Sampled(np.reshape(values, (-1, 1)).astype(float)).moments()
-    return (
-        estimated(mean, error)
-        if np.ptp(values)
-        else Estimate(arb(mean, 25 / len(values) * max(abs(mean), 1)))
-    )
+    if np.ptp(values):
+        return estimated(mean, error)
+    # A value that no draw took may still have this much probability.
+    return Estimate(arb(mean, STANDARD_ERRORS**2 / len(values) * max(abs(mean), 1)))
 
 
 def _condition(text: str) -> Tree:

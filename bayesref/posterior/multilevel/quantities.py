@@ -53,11 +53,11 @@ class Kind(Enum):
     OTHER = auto()
 
 
-def _is_only_way(term: Term, core: Term) -> bool:
+def _varies_only_through(term: Term, core: Term) -> bool:
     """Whether the term varies through `core` alone."""
     if term is core or not term.varies:
         return True
-    return term.op not in LEAVES and all(_is_only_way(arg, core) for arg in term.args)
+    return term.op not in LEAVES and all(_varies_only_through(arg, core) for arg in term.args)
 
 
 def _is_of_one_sign(term: Term) -> bool:
@@ -69,6 +69,8 @@ def _is_of_one_sign(term: Term) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Dependence:
+    """For the kind BLOCK, `form` is the core as a linear form in the block's variables."""
+
     quantity: Quantity
     """Without the elements whose distribution repeats another's."""
     kind: Kind
@@ -90,7 +92,7 @@ class Dependence:
         return replace(fewer, repeated=(quantity, places))
 
     @property
-    def given(self) -> Quantity:
+    def original(self) -> Quantity:
         return self.repeated[0] if self.repeated else self.quantity
 
     @cached_property
@@ -102,9 +104,9 @@ class Dependence:
     def groups(self) -> Indices:
         """For each element as it was given, the independent group that it depends on."""
         assert self.block is not None
-        leaf = own_leaf(self.given.value, *self.block.variables)
+        leaf = own_leaf(self.original.value, *self.block.variables)
         assert leaf is not None
-        return np.broadcast_to(held(leaf), self.given.size)
+        return np.broadcast_to(held(leaf), self.original.size)
 
     @classmethod
     def _of_distinct(cls, quantity: Quantity, density: Collapsed) -> "Dependence":
@@ -120,7 +122,9 @@ class Dependence:
         for core in sorted(walk(value), key=lambda term: -term.serial) if len(blocks) == 1 else ():
             own = [leaf for leaf in leaves(core) if variable_of(leaf) in blocks[0].variables]
             is_simple = len(own) == 1 or (own and isinstance(blocks[0], GaussianBlock))
-            is_core = is_simple and all(x.op != "dot" for x in own) and _is_only_way(value, core)
+            is_core = (
+                is_simple and all(x.op != "dot" for x in own) and _varies_only_through(value, core)
+            )
             if is_core and (form := linear_form(core, blocks[0].variables)):
                 found = cls(quantity, Kind.BLOCK, density, core, blocks[0], form)
                 is_closed = isinstance(blocks[0], ConjugateGroups)
@@ -139,9 +143,12 @@ class Dependence:
 
     @property
     def _is_conjugate(self) -> bool:
-        block = self.block
-        is_own = isinstance(block, ConjugateGroups) and self.core.op == "element"
-        return is_own and block.family.value(self.core) is self.quantity.value  # type: ignore[union-attr]
+        """Whether it is the gamma or beta variable itself, whose moments have a closed form."""
+        return (
+            isinstance(self.block, ConjugateGroups)
+            and self.core.op == "element"
+            and self.block.family.value(self.core) is self.quantity.value
+        )
 
     @cached_property
     def poles(self) -> list[Term]:
@@ -175,7 +182,7 @@ class Dependence:
         is_simple = [p for base, p in parts if base in self.poles] == [-1]
         return len(self.poles) == 1 and is_simple and not _is_of_one_sign(self.poles[0])
 
-    def outward(self, core: Floats, constants: Constants | None = None) -> Floats:
+    def from_core(self, core: Floats, constants: Constants | None = None) -> Floats:
         """The quantity, from values of its core with the elements along the last axis."""
         at = Doubles(constants or self.density.constants, {self.core: core})
         return at(self.quantity.value)
@@ -185,7 +192,7 @@ class Dependence:
         rule = core.nodes()
         assert rule is not None
         if not (isinstance(core, Scaled) and isinstance(core.element, Weighted)):
-            return self.outward(rule[0], at.constants), rule[1]
+            return self.from_core(rule[0], at.constants), rule[1]
         # From the states themselves, since a comparison needs the separate terms of its sides.
         repeats, states = core.element.repeats, core.element.points
         states = np.broadcast_to(states, (len(states), 1, len(repeats.kinds)))

@@ -50,14 +50,14 @@ class Rotation(NamedTuple):
     """The new coefficients are level 0 and column 0, and the other columns follow."""
 
 
-def _stacked(lots: Sequence[Rows], size: int) -> tuple[Floats, list[tuple[int, Scale]]]:
+def _stacked(pieces: Sequence[Rows], size: int) -> tuple[Floats, list[tuple[int, Scale]]]:
     """A triangle of the coefficients' columns and then the others, and what those others are."""
-    keys = [list(zip(lot.columns.tolist(), lot.scales, strict=True)) for lot in lots]
+    keys = [list(zip(piece.columns.tolist(), piece.scales, strict=True)) for piece in pieces]
     others = list(dict.fromkeys(key for own in keys for key in own if key[0] >= size))
-    parts = [np.zeros((size + len(others), lot.values.shape[2])) for lot in lots]
-    for part, lot, own in zip(parts, lots, keys, strict=True):
+    parts = [np.zeros((size + len(others), piece.values.shape[2])) for piece in pieces]
+    for part, piece, own in zip(parts, pieces, keys, strict=True):
         places = [key[0] if key[0] < size else size + others.index(key) for key in own]
-        np.add.at(part, places, lot.values[:, 0])
+        np.add.at(part, places, piece.values[:, 0])
     found = triangle(np.hstack(parts).T)
     return np.pad(found, [(0, found.shape[1] - len(found)), (0, 0)]), others
 
@@ -68,19 +68,19 @@ def _independence(matrix: Floats) -> float:
     return float((abs(np.diagonal(matrix)) / np.where(norms > 0, norms, 1)).min())
 
 
-def rotated(lots: Sequence[Rows], size: int) -> Rotation | None:
+def rotated(pieces: Sequence[Rows], size: int) -> Rotation | None:
     """Of the first `size` columns of fixed rows, if they have at most two scales and keep their
     digits in the new basis."""
     by_scale: dict[Scale, list[Rows]] = {}
     rows = []
-    for lot in lots:
-        own = {scale for k, scale in zip(lot.columns, lot.scales, strict=True) if k < size}
+    for piece in pieces:
+        own = {scale for k, scale in zip(piece.columns, piece.scales, strict=True) if k < size}
         if len(own) > 1:
             return None
         if own:
-            by_scale.setdefault(own.pop(), []).append(lot)
+            by_scale.setdefault(own.pop(), []).append(piece)
         else:
-            rows.append(lot._replace(level=1, columns=lot.columns - size + 1))
+            rows.append(piece._replace(level=1, columns=piece.columns - size + 1))
     if not 1 <= len(by_scale) <= 2:
         return None
     stacks = [(scale, *_stacked(own, size)) for scale, own in by_scale.items()]

@@ -33,7 +33,7 @@ class Rule(ABC):
         self._integrand, self.size = integrand, size
         self.count = 0
         self.roughness = math.inf
-        """The greatest error of an output, relative to its integral or to the first."""
+        """The greatest error of an output, over its integral or over the mass if that is larger."""
         self.unreached = 0.0
         """The shares of the mass that are cut off by edges which no node has passed."""
 
@@ -89,14 +89,14 @@ class Lattice(Rule):
         size: int,
         *,
         is_smooth: bool = True,
-        finest: float = 1.0,
+        least_sd: float = 1.0,
         limit: float = math.inf,
     ) -> None:
-        """`finest` is the width of the narrowest peak. An error estimate takes a few rules whatever
+        """`least_sd` is that of the narrowest peak. An error estimate takes a few rules whatever
         the budget, but if they would take more than `limit` nodes there is no answer."""
         super().__init__(integrand, size)
-        self._first_step, self._limit = self._FIRST_STEP * finest, limit
-        self._radius = self._RADIUS if finest == 1 else self.SPAN
+        self._first_step, self._limit = self._FIRST_STEP * least_sd, limit
+        self._radius = self._RADIUS if least_sd == 1 else self.SPAN
         self._levels: list[_Level] = []
         self._compared, self._safety = (1, 2.0) if is_smooth else (3, 3.0)
         units, self._shifts = np.eye(size, dtype=np.int64), self._BITS * np.arange(size)
@@ -106,9 +106,11 @@ class Lattice(Rule):
 
     @classmethod
     def usual_count(cls, size: int) -> float:
+        """About how many nodes six digits take in so many dimensions."""
         return float(40 * 18 ** (size - 1))
 
     def _keys(self, cells: Indices) -> Indices:
+        """Each cell's coordinates packed into one integer."""
         return np.asarray((cells + 2 ** (self._BITS - 1)) @ (1 << self._shifts))
 
     def _beside(self, cells: Indices, seen: Indices) -> Indices:
@@ -119,6 +121,10 @@ class Lattice(Rule):
         return np.asarray((keys[:, None] >> self._shifts) % 2**self._BITS - 2 ** (self._BITS - 1))
 
     def _spread(self, step: float, threshold: float, budget: float) -> _Level:
+        """One rule, by flood fill: every cell above the threshold adds its neighbours.
+
+        Each rule has another offset, so that two do not share their errors.
+        """
         size, first, half = self.size, self.count, int(self._radius / step) + 1
         offset = (0.382 * (len(self._levels) + 1) * np.sqrt(np.arange(2, size + 2))) % 1 - 0.5
         fresh = np.indices([2 * half + 1] * size).reshape(size, (2 * half + 1) ** size).T - half
@@ -209,7 +215,7 @@ def _hermite(level: int) -> tuple[Floats, Floats, float]:
     return nodes[kept], factors, float(weights[len(nodes) // 2])
 
 
-def _moved(levels: Levels, axis: int, change: int) -> Levels:
+def moved(levels: Levels, axis: int, change: int) -> Levels:
     return (*levels[:axis], levels[axis] + change, *levels[axis + 1 :])
 
 
@@ -282,12 +288,12 @@ class SparseGrid(Rule):
     def _successors(self, chosen: list[Levels]) -> list[Levels]:
         """Those whose every predecessor has been computed."""
         axes = range(self.size)
-        ahead = dict.fromkeys(_moved(levels, axis, 1) for levels in chosen for axis in axes)
+        ahead = dict.fromkeys(moved(levels, axis, 1) for levels in chosen for axis in axes)
         return [
             levels
             for levels in ahead
             if levels not in self._numbers
-            and all(_moved(levels, k, -1) in self._numbers for k in axes if levels[k])
+            and all(moved(levels, k, -1) in self._numbers for k in axes if levels[k])
         ]
 
     def _start(self) -> None:

@@ -1,4 +1,4 @@
-"""Independent draws from a posterior, and figures from them where nothing better is known.
+"""Independent draws from a posterior, and estimates from them where nothing better is known.
 
 The grid's parameters are drawn by rejection, so none sits on a node, and the rest are drawn from
 their distributions given those.
@@ -14,12 +14,12 @@ from scipy import special
 from bayesref.errors import UndecidedError
 from bayesref.posterior.multilevel.formulas import Floats, Indices
 from bayesref.posterior.multilevel.integral import Integral
-from bayesref.posterior.multilevel.marginals import Marginal
+from bayesref.posterior.multilevel.marginals import Marginal, rounding_of_atoms
 from bayesref.posterior.multilevel.modes import Mode
 from bayesref.symbolic.algebra import Term
 
 STANDARD_ERRORS: Final = 5.0
-"""In the stated error of a figure from draws."""
+"""In the stated error of an estimate from draws."""
 _SPREADS: Final = np.array([1.0, 1.25, 1.8, 3.5, 10.0])
 _SHARES: Final = np.array([0.6, 0.25, 0.1, 0.04, 0.01])
 _MOST_PROPOSALS: Final = 300
@@ -78,9 +78,9 @@ def _proposed(
             points, jacobians = integral.transport(z)
             logs = _log_proposal(z) - jacobians
         heights, states = [], []
-        for lot in density.lots(points, 1e-4):
-            heights.append(lot.log_density)
-            passed = lot.shares.cumsum(1)[:, :-1] < random.random((len(lot.shares), 1))
+        for batch in density.batches(points, 1e-4):
+            heights.append(batch.log_density)
+            passed = batch.shares.cumsum(1)[:, :-1] < random.random((len(batch.shares), 1))
             states.append(passed.sum(1))
         weights = np.exp(np.concatenate(heights) - logs - integral.average.log_total)
     # Beyond the probes' reach a density in doubles is only rounding.
@@ -100,6 +100,7 @@ def _ceiling(weights: Floats, count: int) -> float:
 def _accepted(
     integral: Integral, count: int, random: np.random.Generator
 ) -> tuple[Floats, Indices]:
+    """Points and their discrete states, by rejection under a ceiling that the weights set."""
     least = _least_ceiling(integral, count)
     weights, kept, ceiling, missing = np.zeros(0), [], least, count
     while missing > 0:
@@ -119,10 +120,10 @@ def _accepted(
 def draws(
     integral: Integral, count: int, random: np.random.Generator
 ) -> Iterator[dict[Term, Floats]]:
-    """Every variable, a lot of draws at a time."""
+    """Every variable, a batch of draws at a time."""
     points, states = _accepted(integral, count, random)
-    for lot in integral.density.lots(points, 1e-5, states, resolved=True):
-        yield lot.draw(random)
+    for batch in integral.density.batches(points, 1e-5, states, resolved=True):
+        yield batch.draw(random)
 
 
 class Sampled(Marginal):
@@ -137,10 +138,8 @@ class Sampled(Marginal):
         return np.asarray(np.sqrt(unit * shares * (1 - shares)) + unit)
 
     def cdf(self, x: Floats, chosen: Indices) -> tuple[Floats, Floats]:
-        counts = [
-            np.searchsorted(self._sorted[:, k], each, "right")
-            for each, k in zip(x, chosen, strict=True)
-        ]
+        pairs = zip(x + 4 * np.spacing(abs(x)), chosen, strict=True)  # An atom at x may be rounded.
+        counts = [np.searchsorted(self._sorted[:, k], each, "right") for each, k in pairs]
         shares = np.array(counts) / len(self._sorted)
         return shares, self._error(shares)
 
@@ -151,7 +150,8 @@ class Sampled(Marginal):
         )
         low, x, high = self._sorted[places.clip(0, count - 1), chosen]
         is_inside = (places[0] > 0) & (places[2] < count)
-        return x, np.where(is_inside, np.maximum(high - x, x - low), np.inf)
+        errors = np.maximum(high - x, x - low) + rounding_of_atoms(x)
+        return x, np.where(is_inside, errors, np.inf)
 
     def moments(self) -> tuple[Floats, Floats, Floats, Floats]:
         """Each mean and sd with its error, which is infinite if a few draws dominate."""

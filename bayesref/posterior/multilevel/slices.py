@@ -13,14 +13,14 @@ from bayesref.posterior.multilevel.averages import Average, allowed_error, integ
 from bayesref.posterior.multilevel.edges import find_edges
 from bayesref.posterior.multilevel.formulas import Doubles, Floats, Indices
 from bayesref.posterior.multilevel.integral import Integral
-from bayesref.posterior.multilevel.interpolation import Interpolant
+from bayesref.posterior.multilevel.interpolation import FourierInterpolant
 from bayesref.posterior.multilevel.marginals import CHECKED_LEVELS, MOST_CELLS, Continuous
 from bayesref.posterior.multilevel.polynomial import RADIUS
 from bayesref.posterior.multilevel.quantities import Dependence
 from bayesref.posterior.multilevel.rules import Integrand, Rule
 
 
-class _Lot(NamedTuple):
+class _Lines(NamedTuple):
     """Lines through some nodes of the other axes. Arrays have the axes (place, line)."""
 
     nodes: Floats
@@ -47,13 +47,13 @@ class Sliced(Continuous):
         self.centres, self.widths = along[1:2], np.ptp(along, keepdims=True) / 2
         around = self._values(np.concatenate([np.eye(size), -np.eye(size)]))[0]
         self.widths = np.fmax(self.widths, np.median(abs(around - self.centres)))
-        self.rounding = integral.tilt * self.widths + 8 * np.spacing(abs(self.centres))
-        self._marks = self._values(self._z(np.zeros((4, size - 1)), np.array([-2, -0.6, 0.7, 2])))[
-            0
-        ]
-        tolerance = max(integral.tolerance, integral.tilt) / 8
+        self.rounding = integral.probability_error * self.widths + 8 * np.spacing(abs(self.centres))
+        marks = self._z(np.zeros((4, size - 1)), np.array([-2, -0.6, 0.7, 2]))
+        self._marks = self._values(marks)[0]
+        """Values of the quantity whose cdfs guide the rule's refinement."""
+        tolerance = max(integral.tolerance, integral.probability_error) / 8
         self._places = self._line(tolerance / 5)
-        self._lots: list[_Lot] = []
+        self._computed: list[_Lines] = []
         cost = ((integral.polynomial or integral.density).cost + 400 * size) * len(self._places)
         nodes = min(budget / cost, MOST_CELLS / 5 / len(self._places))
         is_smooth = integral.is_smooth and (not dependence.poles or size > 4)
@@ -66,7 +66,7 @@ class Sliced(Continuous):
             self._shortfall,
             is_smooth=is_smooth,
             cost=cost,
-            finest=self._transport.finest,
+            least_sd=self._transport.least_sd,
             edges=[
                 (across, share)
                 for point, share in find_edges(integral.density, self._transport)
@@ -75,6 +75,7 @@ class Sliced(Continuous):
         )
 
     def _values(self, z: Floats) -> Floats:
+        """A row for the quantity, and one for each of its poles, at standard coordinates."""
         density = self._integral.density
         with np.errstate(all="ignore"):
             at = Doubles(density.constants, density.values(self._transport(z)[0]))
@@ -83,9 +84,9 @@ class Sliced(Continuous):
         return np.array([np.broadcast_to(at(term), shape)[:, self._position] for term in terms])
 
     def _turn(self) -> int:
-        """The axis along which the quantity changes most, once the free axes are turned to suit."""
+        """The axis along which the quantity changes most, after rotating the free axes to suit."""
         transport, units = self._transport, np.eye(self._integral.density.size)
-        count = len(transport.follows)
+        count = len(transport.regressions)
         slopes = np.nan_to_num(self._values(units / 2)[0] - self._values(-units / 2)[0])
         slopes /= abs(slopes).max() or 1
         own = abs(slopes[:count])
@@ -96,10 +97,11 @@ class Sliced(Continuous):
             np.ptp(w(np.array([-0.5, 0.5]))[0]) for w in transport.axis_maps[count:]
         ]
         rotation = np.linalg.qr(np.column_stack([free, units[count:, count:]]))[0]
-        self._transport = transport.turned(self._integral.density, rotation)
+        self._transport = transport.rotated(self._integral.density, rotation)
         return count
 
     def _z(self, nodes: Floats, places: Floats) -> Floats:
+        """Standard coordinates, from a line's node on the other axes and a place along it."""
         return np.insert(nodes, self._axis, places, axis=1)
 
     def _log_density(self, z: Floats, points: Floats) -> Floats:
@@ -116,11 +118,11 @@ class Sliced(Continuous):
             is_fitted = is_near & polynomial.holds_at(points)
             found[0, is_fitted], is_exact = polynomial(points[is_fitted]), is_near & ~is_fitted
         if is_exact.any():
-            lots = integral.density.lots(points[is_exact], integral.allowed_at(z[is_exact]))
-            found[:, is_exact] = np.hstack([(lot.log_density, lot.error) for lot in lots])
+            batches = integral.density.batches(points[is_exact], integral.allowed_at(z[is_exact]))
+            found[:, is_exact] = np.hstack([(batch.log_density, batch.error) for batch in batches])
         return found
 
-    def _lines(self, nodes: Floats, places: Floats) -> _Lot:
+    def _lines(self, nodes: Floats, places: Floats) -> _Lines:
         z = self._z(np.tile(nodes, (len(places), 1)), np.repeat(places, len(nodes)))
         with np.errstate(all="ignore"):
             points, jacobians = self._transport(z)
@@ -133,7 +135,7 @@ class Sliced(Continuous):
             errors = (masses * np.fmin(errors, 1).reshape(masses.shape)).sum(0)
             log_totals = highest + np.log(totals * (places[1] - places[0]))
         values = self._values(z).reshape(-1, *masses.shape)
-        return _Lot(nodes, log_totals, errors, masses, values)
+        return _Lines(nodes, log_totals, errors, masses, values)
 
     def _line(self, tolerance: float) -> Floats:
         """Places that resolve the density, and reach far enough, on a few trial lines."""
@@ -142,7 +144,7 @@ class Sliced(Continuous):
             [np.zeros((1, len(units))), 2 * units, -2 * units, 4 * units, -4 * units]
         )
         ends, level = np.array([-6.0, 6.0]), 0
-        if (finest := self._transport.finest) < 1:
+        if (least_sd := self._transport.least_sd) < 1:
             # The trial lines must pass through the modes.
             modes, steps = self._integral.spanned, (-6, -4, -2, 0, 2, 4, 6)
             z = self._transport.inverse(
@@ -151,22 +153,23 @@ class Sliced(Continuous):
             nodes, along = np.delete(z, self._axis, axis=1), z[:, self._axis]
             ends = np.array([along.min(), along.max()])
         for _ in range(30):
-            step = self._STEPS[level] * finest
+            step = self._STEPS[level] * least_sd
             places = ends[0] + step * np.arange(2 * int(np.ptp(ends) / step / 2 + 1) + 1)
-            lot = self._lines(nodes, places)
-            shares = np.exp(lot.logs - lot.logs.max())
-            edges = 8 * (lot.masses[[0, -1]] * shares).max(1)
+            lines = self._lines(nodes, places)
+            shares = np.exp(lines.logs - lines.logs.max())
+            edges = 8 * (lines.masses[[0, -1]] * shares).max(1)
+            is_coarse = (FourierInterpolant(lines.masses).error * shares).max() > tolerance
             if (is_short := (edges > tolerance / 8) & (abs(ends) < 50)).any():
                 ends *= np.where(is_short, 1.2, 1)
-            elif (Interpolant(lot.masses).error * shares).max() > tolerance and self._STEPS[
-                level + 1 :
-            ]:
+            elif is_coarse and level + 1 < len(self._STEPS):
                 level += 1
             else:
                 break
         return np.asarray(places)
 
-    def _cut(self, lot: _Lot, lines: Interpolant, x: Floats) -> tuple[Floats, Floats]:
+    def _cut(
+        self, lines: _Lines, densities: FourierInterpolant, x: Floats
+    ) -> tuple[Floats, Floats]:
         """For each line and each x: the share of its mass where the quantity is at most x, and the
         share in which two crossings might lie between the same two places."""
         places, step = self._places, self._places[1] - self._places[0]
@@ -177,16 +180,16 @@ class Sliced(Continuous):
             return np.array(np.broadcast_arrays(cleared, *values[1:]))
 
         def height(s: Floats, surface: Indices, line: Indices, k: Indices) -> Floats:
-            heights = surfaces(self._values(self._z(lot.nodes[line], s)), x[k])
+            heights = surfaces(self._values(self._z(lines.nodes[line], s)), x[k])
             return np.asarray(heights[surface, np.arange(len(surface))])
 
-        heights = surfaces(lot.values[..., None], x)
+        heights = surfaces(lines.values[..., None], x)
         is_above = heights > 0
         is_known = np.isfinite(heights)
         surface, place, line, k = np.nonzero(
             np.diff(is_above, axis=1) & is_known[:, 1:] & is_known[:, :-1]
         )
-        below = (lot.values[0, -1, :, None] <= x).astype(float)
+        below = (lines.values[0, -1, :, None] <= x).astype(float)
         if len(line):
             bracket = places[place], places[place + 1]
             roots = find_root(
@@ -199,42 +202,47 @@ class Sliced(Continuous):
             keys = line * len(x) + k
             turns = np.arange(len(keys)) - np.searchsorted(keys, keys)
             signs = (1 - 2 * below[line, k]) * (-1.0) ** turns
-            np.add.at(below, (line, k), signs * lines.cdf((roots - places[0]) / step, line)[0])
+            np.add.at(below, (line, k), signs * densities.cdf((roots - places[0]) / step, line)[0])
         rises = np.diff(heights[0], axis=0)
         is_turning = (rises[1:] * rises[:-1] < 0) & (
             abs(heights[0, 1:-1]) < abs(rises[1:] - rises[:-1]) / 2
         )
         is_turning &= (heights[0, 1:-1] * rises[1:] > 0) | ~is_known[0, 1:-1]
-        doubt = np.einsum("pl,plx->lx", lot.masses[1:-1], 2.0 * is_turning + ~is_known[0, 1:-1])
-        return below, doubt
+        unresolved = np.einsum(
+            "pl,plx->lx", lines.masses[1:-1], 2.0 * is_turning + ~is_known[0, 1:-1]
+        )
+        return below, unresolved
 
     def _start(self) -> Integrand:
-        self._lots.clear()
+        self._computed.clear()
         return self._integrand
 
     def _integrand(self, nodes: Floats) -> Floats:
-        self._lots.append(lot := self._lines(nodes, self._places))
+        self._computed.append(lines := self._lines(nodes, self._places))
         with np.errstate(all="ignore"):
-            heights = np.exp(np.minimum(lot.logs - self._integral.average.log_total, 300))[:, None]
-            below = self._cut(lot, Interpolant(lot.masses), self._marks)[0]
+            heights = np.exp(np.minimum(lines.logs - self._integral.average.log_total, 300))[
+                :, None
+            ]
+            below = self._cut(lines, FourierInterpolant(lines.masses), self._marks)[0]
         return np.asarray(heights * np.column_stack([np.ones(len(nodes)), below]))
 
     def _shortfall(self, rule: Rule) -> float:
-        nodes, *rest = zip(*self._lots, strict=True)
-        whole = _Lot(np.concatenate(nodes), *(np.concatenate(each, axis=-1) for each in rest))
+        """Store the rule's lines, and give the worst ratio of a quantile's error to its goal."""
+        nodes, *rest = zip(*self._computed, strict=True)
+        whole = _Lines(np.concatenate(nodes), *(np.concatenate(each, axis=-1) for each in rest))
         average = Average.of(rule.grid(), whole.logs, whole.errors)
         kept = average.is_used
         self._average = average.within(kept)
-        self._whole = _Lot(whole.nodes[kept], *(each[..., kept] for each in whole[1:]))
-        self._interpolants = Interpolant(self._whole.masses)
+        self._whole = _Lines(whole.nodes[kept], *(each[..., kept] for each in whole[1:]))
+        self._interpolants = FourierInterpolant(self._whole.masses)
         shares, main = abs(self._average.weights), self._integral
         self._shares = shares / shares.sum()
         # This grid and the first are two measures of the same evidence.
         gap = abs(average.log_total - main.average.log_total) - main.average.error - average.error
-        # The waves of separate modes beat, so the last terms may be small by chance.
+        # Separate modes make the Fourier coefficients oscillate, so the last may be small.
         safety = 8 if main.spanned else 2
         self._floor = safety * self._shares @ self._interpolants.error + max(2 * gap, 0)
-        self._floor += main.outside + main.tilt + rule.unreached
+        self._floor += main.outside + main.probability_error + rule.unreached
         x, errors = self.quantile(CHECKED_LEVELS, np.zeros(len(CHECKED_LEVELS), np.intp))
         sizes = np.maximum(abs(x), (x[2] - x[0]) / 4)
         return float(np.nan_to_num(errors / allowed_error(sizes, main.digits), nan=np.inf).max())
@@ -248,9 +256,11 @@ class Sliced(Continuous):
                 self._is_positive, np.minimum(self.widths, abs(some)), self.widths
             )
             nudges = (some + np.maximum(nudges, 64 * np.spacing(abs(some)))) - some
-            below, doubt = self._cut(self._whole, self._interpolants, np.r_[some, some + nudges])
+            below, unresolved = self._cut(
+                self._whole, self._interpolants, np.r_[some, some + nudges]
+            )
             means, errors = (np.split(each, 2) for each in self._average(below))
-            errors[0] += self._shares @ doubt[:, : len(some)]
+            errors[0] += self._shares @ unresolved[:, : len(some)]
             found.append([means[0], (means[1] - means[0]) / nudges, errors[0] + self._floor])
         below, density, error = np.concatenate(found, axis=1)
         return below, density, error

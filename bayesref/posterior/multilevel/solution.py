@@ -1,4 +1,4 @@
-"""The figures of each quantity of a model, by the best method that applies to it."""
+"""The moments and the distribution of each quantity, by the best method that applies to it."""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -35,6 +35,9 @@ _MAY_DIVERGE: Final = Estimate("undecided", reason="it is not clear whether this
 
 
 class Solution:
+    """Most results come from the `main` integral. A quantity that it cannot serve gets an integral
+    of its own, or else draws. Each is computed when it is first asked for."""
+
     def __init__(
         self, joint: Joint, digits: int, progress: Progress = lambda job: None, effort: float = 1.0
     ) -> None:
@@ -81,7 +84,7 @@ class Solution:
         return [quantity.name for quantity in self._samples]
 
     def source(self, quantity: Quantity) -> tuple[Integral, Dependence]:
-        """A function of a few normal parameters that is not linear gets a grid that holds them."""
+        """The integral that serves a quantity, and how the quantity depends on its parameters."""
         if quantity not in self._sources:
             main = self.main
             dependence = main.dependences.get(quantity) or Dependence.of(quantity, main.density)
@@ -89,12 +92,13 @@ class Solution:
             if dependence.kind is Kind.OTHER or (
                 dependence.kind is Kind.BLOCK and not dependence.is_linear and quantity.size == 1
             ):
-                self._promote(dependence)
+                self._move_to_grid(dependence)
             if self._sources[quantity][1].kind is Kind.OTHER:
-                self._open_closed_forms(dependence)
+                self._integrate_by_rules(dependence)
         return self._sources[quantity]
 
-    def _promote(self, dependence: Dependence) -> None:
+    def _move_to_grid(self, dependence: Dependence) -> None:
+        """A function of a few normal parameters that is not linear gets a grid that holds them."""
         quantity, density = dependence.quantity, self.main.density
         used = variables(quantity.value)
         inner = [p for p in self.joint.parameters if p.variable in used & density.inner]
@@ -114,7 +118,7 @@ class Solution:
             return
         self._sources[quantity] = own, own.dependences[quantity]
 
-    def _open_closed_forms(self, dependence: Dependence) -> None:
+    def _integrate_by_rules(self, dependence: Dependence) -> None:
         """A function of one conjugate element, such as a beta's odds, needs each group's rule."""
         quantity, blocks = dependence.quantity, self.main.density.blocks
         inner = variables(quantity.value) & self.main.density.inner
@@ -138,18 +142,32 @@ class Solution:
             return finite and Assembled.repeating(finite, dependence.places)
         core = Mixed(integral, dependence, self.digits)
         if integral is self.main and core.shortfall() > 1 and (finer := self._finer):
-            other = Mixed(finer, Dependence.of(dependence.given, finer.density), self.digits)
+            other = Mixed(finer, Dependence.of(dependence.original, finer.density), self.digits)
             core = min(core, other, key=Mixed.shortfall)
         integrated: Marginal = core
         if not (dependence.is_linear or (integrated := Mapped(core, dependence)).is_monotone):
             return None
         # An atom makes the cdf jump, which neither the grid nor Newton's method can follow.
-        is_drawn, given = core.has_atoms[dependence.places], dependence.given
+        is_drawn, given = core.has_atoms[dependence.places], dependence.original
         return Assembled(
             lambda drawn: self._sample(given) if drawn else integrated,
             is_drawn.astype(np.intp),
             np.where(is_drawn, np.arange(given.size), dependence.places),
         )
+
+    def _sliced(self, integral: Integral, dependence: Dependence) -> Marginal:
+        """Each element gets a grid of its own, and a share of the budget. A constant has no
+        contours to slice, and is read from draws."""
+        sizes = (q.size for q, each in integral.dependences.items() if each.kind is Kind.GRID)
+        budget, quantity = 1.5 * integral.budget / max(sum(sizes), 3), dependence.quantity
+        is_drawn, elements = self.joint.seems_constant(quantity), np.arange(quantity.size)
+
+        def part(k: int) -> Marginal:
+            if is_drawn[k]:
+                return self._sample(quantity)
+            return Sliced(integral, dependence, k, budget)
+
+        return Assembled(part, elements, elements * is_drawn)
 
     def marginal(self, quantity: Quantity) -> Marginal:
         if quantity not in self._marginals:
@@ -164,18 +182,12 @@ class Solution:
             elif dependence.kind is Kind.BLOCK:
                 found = self._mapped(integral, dependence)
             elif dependence.kind is Kind.GRID and quantity.size <= _MOST_SLICED:
-                others = (q.size for q, r in integral.dependences.items() if r.kind is Kind.GRID)
-                budget = 1.5 * integral.budget / max(sum(others), 3)
-                found = Assembled(
-                    lambda k: Sliced(integral, dependence, k, budget),
-                    np.arange(quantity.size),
-                    np.zeros(quantity.size, np.intp),
-                )
+                found = self._sliced(integral, dependence)
             self._marginals[quantity] = found or self._sample(quantity)
         return self._marginals[quantity]
 
     def draws(self, count: int, random: np.random.Generator) -> Iterator[Doubles]:
-        """A lot at a time."""
+        """A batch at a time."""
         for values in sampling.draws(self.main, count, random):
             yield Doubles(self.joint.constants, values)
 
@@ -191,8 +203,8 @@ class Solution:
     def _sample(self, quantity: Quantity) -> sampling.Sampled:
         if quantity not in self._samples:
             self._progress(f"draws of {quantity.name}")
-            lots = self.draws(self.affordable_draws(quantity.size), np.random.default_rng(0))
-            values = np.concatenate([self.values(quantity, at) for at in lots])
+            batches = self.draws(self.affordable_draws(quantity.size), np.random.default_rng(0))
+            values = np.concatenate([self.values(quantity, at) for at in batches])
             if np.isnan(values).any():
                 raise UndecidedError("it has no value at some points of the posterior")
             self._samples[quantity] = sampling.Sampled(values)
@@ -218,6 +230,7 @@ class Solution:
     def _without_outgrown(
         self, quantity: Quantity, found: list[tuple[Estimate, Estimate]]
     ) -> list[tuple[Estimate, Estimate]]:
+        """Undecided in place of each moment whose integrand may outgrow the density's fall."""
         main, flags = self.main, np.zeros((2, quantity.size), bool)
         if _is_bounded(quantity.value) or not (
             main.density.size and any(m.exists for m, _ in found)
@@ -290,6 +303,7 @@ def _grows_fast(term: Term, free: set[Term]) -> bool:
 
 
 def _moments(integral: Integral, quantity: Quantity, column: int) -> tuple[Estimate, Estimate]:
+    """One element's mean and sd: numbers only if they exist and their errors are small."""
     mean, mean_error, sd, sd_error = (float(each[column]) for each in integral.moments)
     is_heavy, diverges = integral.is_heavy[:, column], integral.diverges[:, column]
     if diverges[0]:

@@ -158,8 +158,8 @@ def is_concave(term: Term, given: Collection[Term] = ()) -> bool:
     return True
 
 
-def may_fit_twice(joint: Joint, parameter: Parameter) -> bool:
-    """Whether it meets the rows' data in a way that is not concave, as a frequency does."""
+def may_be_multimodal(joint: Joint, parameter: Parameter) -> bool:
+    """Whether the log likelihood may have several peaks in it, as in a frequency."""
     x = parameter.variable
     return any(
         part.rowwise and not is_concave(coefficient * part, variables(factor.term) - {x})
@@ -208,6 +208,7 @@ def _is_root_of_square(term: Term) -> bool:
 
 
 def denominators(term: Term) -> list[Term]:
-    """Those that vary and might be zero."""
+    """The term's divisors that vary, and are not known to be positive."""
     products = (each for each in walk(term) if each.op == "product")
-    return [b for each in products for b, p in factors(each) if p < 0 and b.varies > b.positive]
+    divisors = (base for each in products for base, power in factors(each) if power < 0)
+    return [base for base in divisors if base.varies and not base.positive]

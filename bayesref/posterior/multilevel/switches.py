@@ -41,7 +41,7 @@ class _Part(NamedTuple):
     """For each state, 1 in the rows that have this part."""
 
 
-def _lots(states: int, rows: int) -> Iterator[slice]:
+def _batches(states: int, rows: int) -> Iterator[slice]:
     step = max(_CELLS_AT_ONCE // rows, 1)
     return (slice(first, first + step) for first in range(0, states, step))
 
@@ -57,12 +57,12 @@ def _choices(term: Term, states: Values) -> list[Term]:
 def _formulas(
     term: Term, rows: Flags, states: Values, constants: Constants
 ) -> Iterator[tuple[Term, Flags]]:
-    """Each with its rows, whose axes are (state, row)."""
+    """Each branch of the term, with flags for where it applies, whose axes are (state, row)."""
     if not (choices := _choices(term, states)):
         yield term, rows
         return
     guide, holds = choices[0].args[0], np.empty_like(rows)
-    for some in _lots(*rows.shape):
+    for some in _batches(*rows.shape):
         holds[some] = Doubles(constants, {x: v[some] for x, v in states.items()}).is_positive(guide)
     for side, own in ((1, rows & holds), (2, rows & ~holds)):
         if own.any():
@@ -98,7 +98,7 @@ class SwitchedSum:
                 if not (variables(own).isdisjoint(states) and np.isfinite(weights).all()):
                     return None
                 if own is ONE_TERM:
-                    totals = np.concatenate([rows[some] @ weights for some in _lots(*shape)])
+                    totals = np.concatenate([rows[some] @ weights for some in _batches(*shape)])
                     parts.append(_Part(shared, own, totals, None))
                 else:
                     ones = rows.astype(float) if ones is None else ones

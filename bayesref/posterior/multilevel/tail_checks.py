@@ -1,4 +1,4 @@
-"""Looking where no grid goes: far along rays from the mode, and at the spikes that tied data allow.
+"""Checks that the mass is finite: far along rays from the mode, and in the spikes of tied data.
 
 A density that stops falling is improper however low it has come, so rays are judged by their
 slope. Whatever mass the probes find outside the grid is added to every error.
@@ -129,13 +129,17 @@ def _rate_towards_bound(joint: Joint, term: Term, scale: Parameter, side: int) -
 
 
 def _damping(joint: Joint, scale: Parameter, side: int) -> float:
+    """That rate for the scale's prior."""
     priors = (factor.term for factor in joint.factors if factor.prior_of is scale.variable)
     return _rate_towards_bound(joint, algebra.linear((term, 1) for term in priors), scale, side)
 
 
 def check_group_scales(joint: Joint, structure: Structure) -> None:
-    """As their scale shrinks, groups meet at their location, and the likelihood levels off there.
-    Under a heavy-tailed prior that plateau may lie beyond what doubles can resolve."""
+    """Refuse a scale of groups whose prior has infinite mass near 0.
+
+    As the scale shrinks the likelihood levels off, so the posterior is then improper. If the groups
+    have heavy tails, that plateau may lie beyond what rays in doubles can resolve.
+    """
     vectors = [p for p in structure.groups if p.is_normalised and not p.is_bounded]
     scales = [p for p in structure.grid if p.is_bounded and p.size == 1]
     for vector, scale, side in product(vectors, scales, (-1, 1)):

@@ -34,16 +34,16 @@ class Transport:
     frame: Floats
     """From whitened coordinates, of which the first are the skewed parameters' own."""
     axis_maps: tuple[AxisMap, ...]
-    follows: tuple[Floats, ...]
-    """For each skewed axis, the coefficients of the later axes' offsets and of their log widths."""
+    regressions: tuple[Floats, ...]
+    """For each skewed axis, the regression on it of the later axes' offsets and log widths."""
     rotation: Floats
     """Of the axes that are not skewed."""
-    finest: float = 1.0
+    least_sd: float = 1.0
     """Below 1 if the map spans several modes: the least sd of any, in standard coordinates."""
 
     def _follow(self, k: int, z: Floats, u: Floats, offsets: Floats, log_widths: Floats) -> None:
-        if self.follows[k].any():
-            more, wider = np.split(_basis(z, u) @ self.follows[k], 2, axis=1)
+        if self.regressions[k].any():
+            more, wider = np.split(_basis(z, u) @ self.regressions[k], 2, axis=1)
             offsets[:, k + 1 :] += more
             log_widths[:, k + 1 :] += wider.clip(-60, 60)
 
@@ -52,7 +52,7 @@ class Transport:
         u, slopes, offsets, log_widths = np.zeros((4, *z.shape))
         for k, axis_map in enumerate(self.axis_maps):
             u[:, k], slopes[:, k] = axis_map(z[:, k])
-        for k in range(count := len(self.follows)):
+        for k in range(count := len(self.regressions)):
             self._follow(k, z[:, k], u[:, k], offsets, log_widths)
         u[:, count:] = u[:, count:] @ self.rotation.T
         points = self.centre + (offsets + np.exp(log_widths) * u) @ self.frame.T
@@ -65,7 +65,7 @@ class Transport:
     def inverse(self, points: Floats) -> Floats:
         whitened = self.whitened(points)
         z, offsets, log_widths = np.zeros((3, *points.shape))
-        for k in range(count := len(self.follows)):
+        for k in range(count := len(self.regressions)):
             u = (whitened[:, k] - offsets[:, k]) / np.exp(log_widths[:, k])
             z[:, k] = self.axis_maps[k].inverse(u)
             self._follow(k, z[:, k], u, offsets, log_widths)
@@ -74,11 +74,11 @@ class Transport:
             z[:, k] = self.axis_maps[k].inverse(u)
         return np.asarray(z)
 
-    def turned(self, f: LogDensity, rotation: Floats) -> Self:
-        """With other axes for the parameters that are not skewed, and axis_maps to suit them."""
-        if self.finest < 1:
+    def rotated(self, f: LogDensity, rotation: Floats) -> Self:
+        """With other axes for the parameters that are not skewed, and maps refitted to them."""
+        if self.least_sd < 1:
             return replace(self, rotation=rotation)
-        count, size = len(self.follows), len(self.centre)
+        count, size = len(self.regressions), len(self.centre)
         axis_maps = self.axis_maps[:count]
         plain = replace(
             self, rotation=rotation, axis_maps=(*axis_maps, *[AxisMap.none()] * (size - count))
@@ -97,19 +97,22 @@ class Transport:
         spreads = np.vstack([points - centre, *(mode.frame.T for mode in modes)])
         frame = triangle(spreads).T / np.sqrt(len(modes))
         sds = np.linalg.svd([np.linalg.solve(frame, m.frame) for m in modes], compute_uv=False)
-        finest = min(float(sds.min()), 0.9)
-        return cls(centre, frame, (AxisMap.none(),) * size, (), np.eye(size), finest)
+        least_sd = min(float(sds.min()), 0.9)
+        return cls(centre, frame, (AxisMap.none(),) * size, (), np.eye(size), least_sd)
 
     @classmethod
     def fitted(cls, f: LogDensity, mode: Mode, is_bounded: Flags) -> Self:
+        """About one mode: a Cholesky factor, then a map fitted to the profile along each axis."""
         size, skewed = len(mode.point), _skewed_axes(f, mode, is_bounded)
         order = np.r_[skewed, np.setdiff1d(np.arange(size), skewed)]
         root = triangle(mode.frame[order].T).T
-        is_apart = size == 2 and abs(root[1, 0]) < _MOST_CORRELATION * abs(root[1, 1])
-        if is_apart := is_apart and len(skewed) > 0:
+        is_apart = (
+            size == 2 and len(skewed) > 0 and abs(root[1, 0]) < _MOST_CORRELATION * abs(root[1, 1])
+        )
+        if is_apart:
             root[1, 0] = 0
         frame = (root * np.sign(np.diag(root)))[np.argsort(order)]
-        axis_maps, follows = [], []
+        axis_maps, regressions = [], []
         for k in range(len(skewed)):
             later = frame[:, size if is_apart else k + 1 :]
             offsets, logs, followed = _profile(f, mode, frame[:, k], later)
@@ -121,9 +124,9 @@ class Transport:
             penalty = 1e-3 * np.diag([0.1, 0, 1, 1, 2, 4, 8, 16, 32])
             basis = np.vstack([_basis(z, offsets[kept]) * weights, penalty])
             targets = np.pad(followed[kept] * weights, [(0, len(penalty)), (0, 0)])
-            follows.append(np.linalg.lstsq(basis, targets)[0])
+            regressions.append(np.linalg.lstsq(basis, targets)[0])
         turn = np.eye(size - len(skewed))
-        return cls(mode.point, frame, tuple(axis_maps), tuple(follows), turn).turned(f, turn)
+        return cls(mode.point, frame, tuple(axis_maps), tuple(regressions), turn).rotated(f, turn)
 
 
 def _skewed_axes(f: LogDensity, mode: Mode, is_bounded: Flags) -> Indices:

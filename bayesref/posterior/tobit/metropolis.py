@@ -1,4 +1,4 @@
-"""A sampler for posteriors on which Gibbs crawls.
+"""A sampler for posteriors on which Gibbs mixes slowly.
 
 Latent values pin the parameters down, so Gibbs takes tiny steps where the censored rows say little:
 along the coefficient of a group that is all censored, or in σ when nearly every row is. Metropolis
@@ -46,7 +46,7 @@ class MetropolisWithinGibbs(GibbsSampler):
     def _along_a_direction(self, beta: Floats, sigma2: Floats) -> tuple[Floats, Floats, Floats]:
         directions, chances = self._directions
         chosen = self.rng.choice(len(chances), len(sigma2), p=chances)
-        central = np.exp(-self.approximation.grid.held[self.approximation.centre])
+        central = np.exp(-self.approximation.grid.clamped[self.approximation.centre])
         sigma = np.sqrt(sigma2) if self.model.regression.heavy_coefficients else central
         step = directions[:, chosen] * sigma * self._steps(len(sigma2))
         return beta + step, sigma2, np.zeros_like(sigma2)

@@ -32,7 +32,7 @@ from bayesref.posterior.multilevel.formulas import LOG_TWO_PI, Floats, triangle
 from bayesref.posterior.multilevel.joint import Factor
 from bayesref.posterior.rows import as_table
 from bayesref.posterior.tobit.settings import IN_DOUBT, LARGEST, NOT_NEGATIVE, model_arguments
-from bayesref.posterior.written import Lines
+from bayesref.posterior.written import Lines, line_name
 from bayesref.symbolic import algebra
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ class TobitModel(Model):
 
     @cached_property
     def lines(self) -> Lines:  # type: ignore[override]
-        """Where the prior of σ² is improper, `declarations` has the rest of it."""
+        """An improper prior is completed by `unwritten_factors`."""
         taken = {name.casefold() for name in self.names}
 
         def unused(name: str) -> str:
@@ -132,27 +132,37 @@ class TobitModel(Model):
         line = f"censored(normal(mean={' + '.join(terms)}, variance={VARIANCE}), lower=0)"
         return Lines(priors, {unused("response"): line}, as_table(data))
 
-    @property
-    def _unwritten_prior(self) -> tuple[float, float]:
-        """The a and b of a factor σ^(−a)·exp(−b/2σ²) that no line can hold."""
+    @cached_property
+    def unwritten_factors(self) -> list[Factor]:
+        """The part σ^(−a)·exp(−b/2σ²) of an improper prior, which `lines` cannot hold."""
         a, b = (0.0, 0.0) if self.gamma0 and self.gamma1 else (self.gamma0, self.gamma1)
-        return a + len(self.beta0) * (self.scaled and not self.B0), b
+        a += len(self.beta0) * (self.scaled and not self.B0)
+        t = algebra.variable(VARIANCE)
+        return [
+            Factor(
+                line_name("priors", VARIANCE),
+                -term * fmpq(*weight.as_integer_ratio()) / 2,
+                np.ones(1),
+                t,
+            )
+            for term, weight in ((t, a), (algebra.exp(-t), b))
+            if weight
+        ]
 
     @cached_property
     def declarations(self) -> Declarations:
         found = Declarations(self.lines)
         joint = found.joint
-        a, b = (fmpq(*power.as_integer_ratio()) for power in self._unwritten_prior)
-        t = joint.parameters[0].variable
-        rest = [Factor("[tobit]", -(t * a + algebra.exp(-t) * b) / 2, np.ones(1), t)] * bool(a or b)
         variance, *coefficients = joint.quantities
         found.joint = replace(
-            joint, factors=(*joint.factors, *rest), quantities=(*coefficients, variance)
+            joint,
+            factors=(*joint.factors, *self.unwritten_factors),
+            quantities=(*coefficients, variance),
         )
         return found
 
     def with_lines(self, **changes: Any) -> Model:
-        if any(self._unwritten_prior):
+        if self.unwritten_factors:
             raise InvalidError("this improper prior cannot be written as lines; raise the zeros")
         return super().with_lines(**changes)
 

@@ -113,7 +113,7 @@ class GibbsSampler:
         nodes = self.rng.choice(
             len(approximation.log_mass), chains, p=special.softmax(approximation.log_mass)
         )
-        frames, sigma = approximation.frames, np.exp(-approximation.grid.held[nodes])
+        frames, sigma = approximation.frames, np.exp(-approximation.grid.clamped[nodes])
         noise = self.rng.standard_normal((chains, len(self.model.beta0)))
         gamma = [frames.origin[i] + frames.axes[i] @ u for i, u in zip(nodes, noise, strict=True)]
         return np.transpose(gamma) * sigma, sigma**2

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from bayesref.errors import UndecidedError, quoted
 from bayesref.posterior.estimates import UNSETTLED, Estimate, estimated
 from bayesref.posterior.multilevel.censored.approximation import GaussianApproximation
-from bayesref.posterior.multilevel.censored.marginals import Marginal
+from bayesref.posterior.multilevel.censored.marginals import ParameterMarginal
 from bayesref.posterior.multilevel.censored.moments import Moments
 from bayesref.posterior.multilevel.formulas import Floats
 from bayesref.posterior.tobit.metropolis import MetropolisWithinGibbs
@@ -53,7 +53,7 @@ class Simulation:
         self._mean_log_likelihood = _mean_log_likelihood(model, chains)
         self._marginals = list(map(_DrawnMarginal, chains.values()))
 
-    def marginal(self, j: int, levels: Sequence[float] = ()) -> Marginal:
+    def marginal(self, j: int, levels: Sequence[float] = ()) -> ParameterMarginal:
         return self._marginals[j]
 
     def mean_log_likelihood(self) -> Estimate:
@@ -127,7 +127,7 @@ def _mean_log_likelihood(model: TobitModel, chains: dict[str, Floats]) -> Estima
     return estimated(float(value), float(error))
 
 
-class _DrawnMarginal(Marginal):
+class _DrawnMarginal(ParameterMarginal):
     def __init__(self, values: Floats) -> None:
         self._sorted = np.sort(values, axis=1)
         self._effective = len(values) * _effective_draws(values)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg, special
 
 from bayesref.posterior.multilevel.censored.conditionals import ConditionalFamily, Frames, whitening
-from bayesref.posterior.multilevel.censored.edges import Edge, find_edges
+from bayesref.posterior.multilevel.censored.edges import RowEdge, find_edges
 from bayesref.posterior.multilevel.censored.propagation import matched_frames
 from bayesref.posterior.multilevel.censored.regression import CensoredRegression
 from bayesref.posterior.multilevel.censored.rules import LejaInterpolation
@@ -20,7 +20,7 @@ class GaussianApproximation:
 
     def __init__(self, family: ConditionalFamily, grid: ScaleGrid) -> None:
         self.regression, self.grid = family.regression, grid
-        self.conditionals = family.at(grid.held)
+        self.conditionals = family.at(grid.clamped)
         modes = self.conditionals.modes(self.conditionals.gaussian_frames())[0]
         self.frames = matched_frames(self.conditionals, modes)
         batches = self.conditionals.batches()
@@ -32,10 +32,10 @@ class GaussianApproximation:
         self.importance = grid.importance(self.log_mass)
         self.centre = int(np.argmax(self.log_mass - grid.transform.log_slope(grid.x)))
         self.interpolation = LejaInterpolation(
-            np.exp(grid.held), self.importance, np.ones(len(heights))
+            np.exp(grid.clamped), self.importance, np.ones(len(heights))
         )
         # β = γ · exp(log_unit). Past the floor it is γ that has a limit if the tails are heavy.
-        self.log_unit = -(grid.s if self.regression.heavy_coefficients else grid.held)
+        self.log_unit = -(grid.s if self.regression.heavy_coefficients else grid.clamped)
 
     @classmethod
     def of(cls, regression: CensoredRegression) -> "GaussianApproximation":
@@ -49,13 +49,13 @@ class GaussianApproximation:
 
     def _largest_move(self) -> float:
         """How far β's conditional moves in one step of the grid, in its sds."""
-        units = np.exp(-self.grid.held)[:, None]
+        units = np.exp(-self.grid.clamped)[:, None]
         moves = np.diff(self.frames.origin * units, axis=0) / (self.sds * units)[:-1]
         matter = (np.diff(self.grid.index) == 1) & (self.importance[1:] > 1e-6)
         return float(np.abs(moves[matter]).max(initial=0))
 
     @cached_property
-    def edges(self) -> list[Edge]:
+    def edges(self) -> list[RowEdge]:
         return find_edges(self.conditionals, self.frames, self.importance)
 
     @cached_property
@@ -75,7 +75,7 @@ class GaussianApproximation:
 
     @cached_property
     def _prior_weight(self) -> float:
-        return float(self.regression.prior_weight(self.grid.held[self.probe_nodes[:3]]).max())
+        return float(self.regression.prior_weight(self.grid.clamped[self.probe_nodes[:3]]).max())
 
     @cached_property
     def rounding(self) -> float:
@@ -85,7 +85,7 @@ class GaussianApproximation:
         large terms.
         """
         regression, seen = self.regression, self.probe_nodes[:3]
-        s = self.grid.held[seen, None]
+        s = self.grid.clamped[seen, None]
         prior = regression.prior_precisions * (1.0 if regression.is_scaled else np.exp(-2 * s))
         lengths = np.sqrt((regression.design**2).sum(0) + prior)
         count = self._prior_weight + len(regression.response) + regression.size
@@ -99,7 +99,7 @@ class GaussianApproximation:
     def log_rounding(self) -> float:
         """The same for a log likelihood or the log evidence."""
         regression = self.regression
-        weight, s = self._prior_weight, self.grid.held[[self.centre]]
+        weight, s = self._prior_weight, self.grid.clamped[[self.centre]]
         constants = abs(regression.log_prior(s)[0]) + weight * (abs(s[0]) + 2 * math.log1p(weight))
         residuals = math.sqrt(len(regression.response) + regression.size)
         return float(self.rounding * residuals + 4 * EPSILON * constants)

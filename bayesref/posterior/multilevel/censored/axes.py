@@ -8,7 +8,7 @@ import numpy as np
 from bayesref.errors import UndecidedError
 from bayesref.posterior.multilevel.censored.approximation import GaussianApproximation
 from bayesref.posterior.multilevel.censored.conditionals import Frames
-from bayesref.posterior.multilevel.censored.edges import Edge
+from bayesref.posterior.multilevel.censored.edges import RowEdge
 from bayesref.posterior.multilevel.censored.rules import ChebyshevGrid, GaussRules, Warp
 from bayesref.posterior.multilevel.censored.scales import NEGLIGIBLE
 from bayesref.posterior.multilevel.formulas import Floats, Indices
@@ -147,7 +147,7 @@ class Axis:
             grid.remainder(density) + density.max() * strayed @ self.approximation.importance
         )
 
-    def _steps_at(self, edge: Edge) -> bool:
+    def _steps_at(self, edge: RowEdge) -> bool:
         """Whether the edge lies across this axis, and is too thin for any rule to resolve."""
         slopes = np.abs(
             self.approximation.conditionals.rows[edge.row] @ self.frames.axes[edge.node]

@@ -49,7 +49,7 @@ class Frames:
 
 
 @dataclass(frozen=True)
-class Conditionals:
+class CoefficientConditionals:
     """log p(γ | σ) = −‖root @ γ − target‖²/2 + Σ count·log Φ(row @ γ + limit/σ) + a constant."""
 
     root: Floats
@@ -147,7 +147,7 @@ class ConditionalFamily:
         table, counts = np.unique(table, axis=0, return_counts=True)
         self.rows, self.limits, self.counts = table[:, :-1], table[:, -1], counts.astype(float)
 
-    def at(self, s: Floats) -> Conditionals:
+    def at(self, s: Floats) -> CoefficientConditionals:
         """Complete the square of the prior and the uncensored rows, by QR so as not to square X."""
         regression, h = self.regression, np.exp(s)
         count, units = regression.size, np.ones_like(h) if regression.is_scaled else h
@@ -162,7 +162,7 @@ class ConditionalFamily:
         constant -= regression.observed * LOG_TWO_PI / 2
         target = square[:, :-1, -1] * h[:, None]
         censored = self.rows, self.limits, self.counts
-        return Conditionals(square[:, :-1, :-1], target, constant, h, *censored)
+        return CoefficientConditionals(square[:, :-1, :-1], target, constant, h, *censored)
 
     def log_marginal(self, s: Floats) -> Floats:
         """Laplace's approximation to the log density of s, up to a constant."""

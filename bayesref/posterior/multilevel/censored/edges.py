@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from bayesref.posterior.multilevel.censored.conditionals import Conditionals, Frames
+from bayesref.posterior.multilevel.censored.conditionals import CoefficientConditionals, Frames
 from bayesref.posterior.multilevel.formulas import Floats
 
 # A Φ whose argument has a smaller sd than this shows in the smallest rules, wherever its edge is.
@@ -23,7 +23,7 @@ _ENOUGH = 0.9
 
 
 @dataclass(frozen=True)
-class Edge:
+class RowEdge:
     """A row's edge, at the scale where it cuts off most."""
 
     row: int
@@ -34,7 +34,9 @@ class Edge:
     share: float
 
 
-def find_edges(conditionals: Conditionals, frames: Frames, importance: Floats) -> list[Edge]:
+def find_edges(
+    conditionals: CoefficientConditionals, frames: Frames, importance: Floats
+) -> list[RowEdge]:
     """The sharp edges that cut off more than rounding would."""
     batches, rows = conditionals.batches(), conditionals.rows
     widest = (np.linalg.norm(rows @ frames.axes[batch], axis=2).max(0) for batch in batches)
@@ -47,11 +49,11 @@ def find_edges(conditionals: Conditionals, frames: Frames, importance: Floats) -
         shares = importance * np.minimum(cut, 1) * (1 + distances**2) * (sds > _SHARP)
         node = int(np.argmax(shares))
         if shares.sum() > _LEAST_SHARE:
-            edges.append(Edge(int(row), node, float(distances[node]), float(shares.sum())))
+            edges.append(RowEdge(int(row), node, float(distances[node]), float(shares.sum())))
     return edges
 
 
-def levels_that_reach(edge: Edge, slopes: Floats, extents: Sequence[Floats]) -> tuple[int, ...]:
+def levels_that_reach(edge: RowEdge, slopes: Floats, extents: Sequence[Floats]) -> tuple[int, ...]:
     """Low levels at which a product rule has nodes past the edge, where the edge is nearest.
 
     `slopes` are those of the row's score. Each axis's extents are its least and greatest node at

@@ -9,7 +9,7 @@ from bayesref.posterior.estimates import Estimate, estimated, held_digits, short
 from bayesref.posterior.multilevel.censored.approximation import GaussianApproximation
 from bayesref.posterior.multilevel.censored.marginals import (
     CoefficientMarginal,
-    Marginal,
+    ParameterMarginal,
     ScaleMarginal,
 )
 from bayesref.posterior.multilevel.censored.moments import MomentReader, Moments
@@ -36,7 +36,7 @@ class Method(Protocol):
     moments: Moments
     log_integral: Estimate
 
-    def marginal(self, j: int, levels: Sequence[float] = USUAL_LEVELS) -> Marginal:
+    def marginal(self, j: int, levels: Sequence[float] = USUAL_LEVELS) -> ParameterMarginal:
         """As sharp as the method can make it at these levels."""
 
     def mean_log_likelihood(self) -> Estimate: ...
@@ -61,7 +61,7 @@ class Integration:
         self._nodes = effort * _BUDGET / (len(approximation.conditionals.counts) + _NODE_COST)
         self._passes: dict[int, tuple[Pass, float]] = {}
         """Each with its budget."""
-        self._marginals: dict[int, Marginal] = {}
+        self._marginals: dict[int, ParameterMarginal] = {}
         main = MomentPass(approximation)
 
         def read() -> list[tuple[Estimate, float]]:
@@ -99,7 +99,7 @@ class Integration:
     def error_along(self, direction: Floats) -> float:
         return self._reader.error_along(direction)
 
-    def marginal(self, j: int, levels: Sequence[float] = USUAL_LEVELS) -> Marginal:
+    def marginal(self, j: int, levels: Sequence[float] = USUAL_LEVELS) -> ParameterMarginal:
         """A coefficient has a pass of its own, with an even share of the budget that is left."""
         if j not in self._passes:
             left = self._nodes - sum(each.sparse.work for each, _ in self._passes.values())
@@ -119,7 +119,7 @@ class Integration:
         return found
 
     @staticmethod
-    def _marginal_of(own: Pass) -> Marginal:
+    def _marginal_of(own: Pass) -> ParameterMarginal:
         if isinstance(own, MarginalPass):
             return CoefficientMarginal(own)
         assert isinstance(own, MomentPass)

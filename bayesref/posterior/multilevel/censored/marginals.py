@@ -12,11 +12,11 @@ from bayesref.posterior.multilevel.censored.passes import MarginalPass, MomentPa
 from bayesref.posterior.multilevel.formulas import Floats
 
 _BATCH_ENTRIES = 2**21
-# The frontier may misjudge where its error lies, so this share of the whole counts everywhere.
+# The sparse grid may misjudge where its error lies, so this share of it counts at every point.
 _SPILL = 0.03
 
 
-class Marginal(ABC):
+class ParameterMarginal(ABC):
     """The posterior distribution of one parameter."""
 
     @abstractmethod
@@ -32,7 +32,7 @@ class Marginal(ABC):
         """The value below which lies the probability `level`."""
 
 
-class _Integrated(Marginal):
+class _Integrated(ParameterMarginal):
     """A marginal from a pass. Quantiles are sought in a coordinate y that tames long tails."""
 
     _entries_per_point: int

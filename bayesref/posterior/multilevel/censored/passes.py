@@ -12,20 +12,25 @@ import numpy as np
 
 from bayesref.posterior.multilevel.censored.approximation import GaussianApproximation
 from bayesref.posterior.multilevel.censored.axes import Axis
-from bayesref.posterior.multilevel.censored.conditionals import Conditionals, Frames, log_phi
+from bayesref.posterior.multilevel.censored.conditionals import (
+    CoefficientConditionals,
+    Frames,
+    log_phi,
+)
 from bayesref.posterior.multilevel.censored.edges import levels_that_reach
 from bayesref.posterior.multilevel.censored.rules import LejaInterpolation
-from bayesref.posterior.multilevel.censored.sparse import Levels, SparseGrid
+from bayesref.posterior.multilevel.censored.sparse import InterpolatingGrid
 from bayesref.posterior.multilevel.formulas import Floats, Indices
+from bayesref.posterior.multilevel.rules import Levels
 
 # Blocks of this many values of log Φ stay in the processor's cache.
 _BLOCK = 2**15
 
 
-class _Local:
+class _LocalConditional:
     """One conditional in its own coordinates, relative to its height at their origin."""
 
-    def __init__(self, conditional: Conditionals, frame: Frames) -> None:
+    def __init__(self, conditional: CoefficientConditionals, frame: Frames) -> None:
         self.counts = conditional.counts
         self.residual = conditional.root @ frame.origin - conditional.target
         self.gaussian = conditional.root @ frame.axes
@@ -50,9 +55,9 @@ def _change_in_half_square(offset: Floats, matrix: Floats, u: Floats) -> Floats:
 
 
 class Pass:
-    """What the two kinds of integration share."""
+    """One integration over the whole posterior, in frames aligned with a coefficient or none."""
 
-    sparse: SparseGrid
+    sparse: InterpolatingGrid
 
     def __init__(self, approximation: GaussianApproximation, coefficient: int | None) -> None:
         self.approximation = approximation
@@ -61,7 +66,7 @@ class Pass:
             Axis(approximation, self.frames, j) for j in range(approximation.regression.size)
         ]
         self.unseen = sum(axis.unseen for axis in self.axes)
-        self._locals: dict[int, _Local] = {}
+        self._locals: dict[int, _LocalConditional] = {}
 
     def _required_terms(
         self, extents: Sequence[Floats], unused: Levels = ()
@@ -71,14 +76,16 @@ class Pass:
         for edge in approximation.edges:
             slopes = approximation.conditionals.rows[edge.row] @ self.frames.axes[edge.node]
             scale = approximation.interpolation.level_that_spans(
-                np.exp(approximation.grid.held)[edge.node]
+                np.exp(approximation.grid.clamped)[edge.node]
             )
             required[scale, *unused, *levels_that_reach(edge, slopes, extents)] += edge.share
         return required
 
-    def _local(self, node: int) -> _Local:
+    def _local(self, node: int) -> _LocalConditional:
         if node not in self._locals:
-            self._locals[node] = _Local(self.approximation.conditionals[node], self.frames[node])
+            self._locals[node] = _LocalConditional(
+                self.approximation.conditionals[node], self.frames[node]
+            )
         return self._locals[node]
 
 
@@ -91,12 +98,14 @@ class MomentPass(Pass):
         rules = [axis.rules() for axis in self.axes]
         required = self._required_terms([axis.extents for axis in rules], unused=(0,))
         interpolations = approximation.interpolation, one_point
-        self.sparse = SparseGrid(self._integrals, interpolations, rules, required, self.unseen)
+        self.sparse = InterpolatingGrid(
+            self._integrals, interpolations, rules, required, self.unseen
+        )
 
     @cached_property
     def _residuals(self) -> Floats:
         """Vectors as long as the uncensored rows' standardised residuals, at each origin."""
-        points = np.column_stack([self.frames.origin, -np.exp(self.approximation.grid.held)])
+        points = np.column_stack([self.frames.origin, -np.exp(self.approximation.grid.clamped)])
         return np.asarray(points @ self.approximation.regression.observed_root.T)
 
     @cached_property
@@ -136,7 +145,9 @@ class MarginalPass(Pass):
         extents = self.grid.warp.u(interpolation.extents)
         required = self._required_terms([extents, *(axis.extents for axis in rules)])
         interpolations = approximation.interpolation, interpolation
-        self.sparse = SparseGrid(self._integrals, interpolations, rules, required, self.unseen)
+        self.sparse = InterpolatingGrid(
+            self._integrals, interpolations, rules, required, self.unseen
+        )
 
     def _integrals(
         self, nodes: Indices, points: Indices, others: Floats, log_factors: Floats

@@ -1,4 +1,7 @@
-"""The posterior of a censored regression. What is not a parameter goes to the general grid."""
+"""The posterior of a censored regression.
+
+Derived quantities, expressions and draws are passed on to a `MultilevelPosterior`.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -17,7 +20,12 @@ from bayesref.posterior.multilevel.censored.integration import (
 )
 from bayesref.posterior.multilevel.censored.regression import CensoredRegression
 from bayesref.posterior.multilevel.formulas import Floats
-from bayesref.posterior.multilevel.posterior import MultilevelPosterior
+from bayesref.posterior.multilevel.posterior import (
+    IMPROPER_PRIOR,
+    NOT_CERTIFIED,
+    MultilevelPosterior,
+    cdf_points,
+)
 from bayesref.posterior.result import USUAL_DIGITS, Posterior, check_digits_in_doubles, probability
 from bayesref.symbolic.algebra import Array
 
@@ -77,9 +85,9 @@ class CensoredPosterior(Posterior):
     @property
     def notes(self) -> list[str]:
         return [
-            "Not certified: the digits shown hold by an error estimate, which is not a proof.",
+            NOT_CERTIFIED,
             "Integrated as a censored normal regression, on a grid that follows each row's edge.",
-            *["A prior is improper, so there is no evidence."] * (not self.model.proper),
+            *[IMPROPER_PRIOR] * (not self.model.proper),
         ]
 
     @property
@@ -126,8 +134,7 @@ class CensoredPosterior(Posterior):
     def cdf(self, name: str, points: Any) -> tuple[Array, Array]:
         if name not in self._places:
             return self._grid.cdf(name, points)
-        if np.isnan(x := np.asarray(points, dtype=float)).any():
-            raise InvalidError("a cdf's points must be numbers, not NaN")
+        x = cdf_points(points)
         return self.method.marginal(self._places[name]).cdf(x)
 
     def mean_of(self, expression: str, where: str | None = None) -> Estimate:

@@ -7,7 +7,7 @@ digit. No result rests on its accuracy, only the speed of convergence.
 import numpy as np
 
 from bayesref.posterior.multilevel.censored.conditionals import (
-    Conditionals,
+    CoefficientConditionals,
     Frames,
     log_phi_derivatives,
     times,
@@ -15,14 +15,15 @@ from bayesref.posterior.multilevel.censored.conditionals import (
 )
 
 _SWEEPS = 60
-# From this variance of some Φ's argument, the edge is thin, and must stand still between scales.
+# From this variance of some Φ's argument the edge is thin, and more sweeps are needed to keep it at
+# one place in the frames of all scales.
 _WIDE = 100.0
 _DAMPING = 0.4
 # Below this variance of every Φ's argument, each factor is nearly a Gaussian already.
 _NARROW = 0.1
 
 
-def matched_frames(conditionals: Conditionals, modes: Frames) -> Frames:
+def matched_frames(conditionals: CoefficientConditionals, modes: Frames) -> Frames:
     """Improve on the frames at the modes.
 
     Every scale gets the same number of sweeps, so that frames vary smoothly from one to the next.
@@ -38,8 +39,8 @@ def matched_frames(conditionals: Conditionals, modes: Frames) -> Frames:
     )
 
 
-def _propagate(conditionals: Conditionals, modes: Frames, sweeps: int) -> Frames:
-    """Each Φ(score + t) stands in as exp(pull · t − precision · t²/2), at first by Taylor."""
+def _propagate(conditionals: CoefficientConditionals, modes: Frames, sweeps: int) -> Frames:
+    """Each Φ(score + t) is approximated by exp(pull·t − precision·t²/2), at first by Taylor."""
     counts, scores = conditionals.counts, conditionals.scores(modes.origin)
     gaussian, censored = conditionals.root @ modes.axes, conditionals.rows @ modes.axes
     residual = times(conditionals.root, modes.origin) - conditionals.target
@@ -50,7 +51,7 @@ def _propagate(conditionals: Conditionals, modes: Frames, sweeps: int) -> Frames
         gradient = times(censored.mT, pull * counts) - times(gaussian.mT, residual)
         centre = times(root, times(root.mT, gradient))
         mean, variance = times(censored, centre), ((censored @ root) ** 2).sum(-1)
-        # The distribution of t without this row's stand-in, and what the true factor does to it.
+        # The distribution of t without this row (the cavity), and what the true factor does to it.
         kept = np.maximum(1 - precision * variance, 1e-12)
         mean, variance = (mean - variance * pull) / kept, variance / kept
         slope, curvature = log_phi_derivatives((scores + mean) / np.sqrt(1 + variance))

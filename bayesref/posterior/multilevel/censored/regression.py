@@ -259,7 +259,10 @@ class _Reader:
 
 
 def _with_tail_index(found: CensoredRegression) -> CensoredRegression:
-    """Once it is shown to be proper, with one shape of tail past the floor."""
+    """The regression with its tail index, if it is proper and its prior of s is log-concave.
+
+    The index is the slope of the log density of s below the floor, where that slope is constant.
+    """
     is_flat, high = found.prior_precisions == 0, found.scale_range[1]
     _require(not is_flat.any() or rank(found.observed_root[:, :-1][:, is_flat]) == is_flat.sum())
     _require(found.floor - 100 > _SCAN[0] and high < _SCAN[-1])

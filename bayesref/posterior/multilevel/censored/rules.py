@@ -14,7 +14,7 @@ from bayesref.posterior.multilevel.formulas import LOG_TWO_PI, Floats
 LogWeight = Callable[[Floats], Floats]
 
 _SIZES = (1, 3, 5, 7, 9, 12, 16, 21, 28, 37, 49, 65, 86, 114, 151)
-# A warped rule has the warp itself to integrate, which smaller ones do too badly to build on.
+# A rule with fewer nodes cannot even integrate the warp's own slope.
 _FEWEST_WARPED = 12
 
 

@@ -76,14 +76,14 @@ class ScaleGrid:
         return self.transform.s(self.x)
 
     @property
-    def held(self) -> Floats:
-        """The values of s at which to take the conditionals."""
+    def clamped(self) -> Floats:
+        """The values of s at which to take the conditionals, which do not change past the floor."""
         return np.maximum(self.s, self.floor)
 
     @property
     def log_weights(self) -> Floats:
-        """What multiplies the density at `held`. Past the floor, it falls as a power of σ."""
-        beyond = self.tail_index * (self.s - self.held)
+        """What multiplies the density at `clamped`. Past the floor, it falls as a power of σ."""
+        beyond = self.tail_index * (self.s - self.clamped)
         return np.asarray(math.log(self.step) + self.transform.log_slope(self.x) + beyond)
 
     @property
@@ -117,7 +117,7 @@ def scale_grid(family: ConditionalFamily, refinement: int = 1) -> ScaleGrid:
         return ScaleGrid(transform, start, step, index, regression.floor, regression.tail_index)
 
     def log_mass(index: Indices) -> Floats:
-        return family.log_marginal(grid(index).held) + grid(index).log_weights
+        return family.log_marginal(grid(index).clamped) + grid(index).log_weights
 
     centres = np.rint((transform.x(np.array(places)) - start) / step).astype(np.intp)
     index, masses = np.empty(0, np.intp), np.empty(0)

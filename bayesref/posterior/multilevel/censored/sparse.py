@@ -15,8 +15,8 @@ import numpy as np
 
 from bayesref.posterior.multilevel.censored.rules import GaussRules, LejaInterpolation
 from bayesref.posterior.multilevel.formulas import Floats, Indices
+from bayesref.posterior.multilevel.rules import Levels, moved
 
-Levels = tuple[int, ...]
 # Takes points of the two fine grids, and a product rule as nodes and log factors. Gives the
 # integrals, as an array over first grid × second grid × outputs.
 Integrand = Callable[[Indices, Indices, Floats, Floats], Floats]
@@ -47,7 +47,7 @@ class Expansion:
         return np.asarray(_SAFETY * sum(sizes, np.zeros(functionals.shape[3:])))
 
 
-class SparseGrid:
+class InterpolatingGrid:
     """The state of one integration, which can be refined further at any time.
 
     `required_terms` are terms without which a share of the integral could go unnoticed. No term
@@ -132,13 +132,13 @@ class SparseGrid:
             return
         for axis, top in enumerate(self._tops):
             if levels[axis] < top:
-                self._add(_moved(levels, axis, 1))
+                self._add(moved(levels, axis, 1))
         # An interpolation's top is exact, but past the largest Gauss rule the error stays unknown.
         if all(level < top for level, top in zip(levels[2:], self._tops[2:], strict=True)):
             del self._frontier[levels]
 
     def _approach(self, term: Levels) -> None:
-        """Compute one term on the way to a required term, which may be dearer than the budget."""
+        """Compute one term on the way to a required term, which may cost more than the budget."""
         levels = term
         while missing := [below for below in _below(levels) if below not in self._terms]:
             levels = missing[0]
@@ -206,12 +206,8 @@ class SparseGrid:
         return nodes.T, log_factors
 
 
-def _moved(levels: Levels, axis: int, change: int) -> Levels:
-    return (*levels[:axis], levels[axis] + change, *levels[axis + 1 :])
-
-
 def _below(levels: Levels) -> list[Levels]:
-    return [_moved(levels, axis, -1) for axis, level in enumerate(levels) if level]
+    return [moved(levels, axis, -1) for axis, level in enumerate(levels) if level]
 
 
 def _sandwich(left: Floats, middle: Floats, right: Floats) -> Floats:
