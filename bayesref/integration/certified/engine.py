@@ -12,7 +12,7 @@ from flint import arb, fmpq
 from bayesref.errors import UndecidedError, UndefinedError
 from bayesref.integration.certified import shape
 from bayesref.integration.certified.integrals import Edge, integrals, mass_within, tail_sign
-from bayesref.integration.certified.segments import Cell, Segment, local, taylor_model_at, value_at
+from bayesref.integration.certified.segments import Cell, Segment
 from bayesref.integration.engine import Coordinate, Mean, Mode, Region, divergence, highest, merged
 from bayesref.integration.problem import Condition, Problem
 from bayesref.numerics.roots import isolate
@@ -34,7 +34,7 @@ def _ends(runs: Sequence[Run]) -> list[tuple[Segment, int]]:
 
 
 def _point_at(segment: Segment, t: Edge, side: int) -> Coordinate:
-    return segment.support[side] if t is None else value_at(segment.x, t)
+    return segment.support[side] if t is None else segment.value_at(segment.x, t)
 
 
 class CertifiedEngine:
@@ -101,7 +101,7 @@ class CertifiedEngine:
     def _centre(self) -> fmpq:
         filled = [(mass, s, cell) for s in self.segments for cell, mass in self._filled_cells(s)]
         _, segment, cell = max(filled, key=lambda entry: entry[0])
-        return midpoint(value_at(segment.x, cell.centre.max(arb(-99)).min(arb(999))))
+        return midpoint(segment.value_at(segment.x, cell.centre.max(arb(-99)).min(arb(999))))
 
     def _over(self, runs: Sequence[Run], terms: Sequence[Term]) -> list[arb]:
         """∫ term·density over some runs, normalised. An edge that is a ball widens the result."""
@@ -178,7 +178,7 @@ class CertifiedEngine:
         wanted = min(level, 1 - level) * self._evidence
         for segment, mass in list(zip(self.segments, self._masses, strict=True))[::-side]:
             if wanted < mass:
-                return value_at(segment.x, self._cut_off(segment, wanted, side))
+                return segment.value_at(segment.x, self._cut_off(segment, wanted, side))
             if not (wanted := wanted - mass) > 0:
                 break
         raise UndecidedError("the quantile is too near a jump in the prior to be placed")
@@ -189,7 +189,9 @@ class CertifiedEngine:
         def probe(t: arb) -> tuple[arb, arb]:
             edges = (t, None) if side > 0 else (None, t)
             tail = integrals(segment, [ONE_TERM], self._goal, *edges)[0]
-            return side * (wanted / tail).log(), value_at(segment.log_weight, t).exp() / tail
+            return side * (wanted / tail).log(), segment.value_at(
+                segment.log_weight, t
+            ).exp() / tail
 
         cells = self._filled_cells(segment)[::-side]
         passed = sum(total < wanted for total in accumulate(mass for _, mass in cells))
@@ -230,8 +232,7 @@ class CertifiedEngine:
             seen.append((level, shortfall, runs))
             edges = [(s, t.mid()) for s, *pair in runs for t in pair if t is not None]
             flows = (
-                value_at(s.log_weight, t).exp()
-                / abs(local(taylor_model_at(t, 1), s.log_density).slope)
+                s.value_at(s.log_weight, t).exp() / abs(s.slope_at(s.log_density, t))
                 for s, t in edges
             )
             return shortfall, sum(flows, arb(0)) / self._evidence

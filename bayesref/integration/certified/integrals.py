@@ -8,7 +8,7 @@ import numpy as np
 from flint import arb, ctx
 
 from bayesref.errors import UndecidedError
-from bayesref.integration.certified.segments import STARTS, Cell, Local, Segment, points_at
+from bayesref.integration.certified.segments import STARTS, Cell, Local, Segment
 from bayesref.numerics import quadrature
 from bayesref.numerics.quadrature import Piece
 from bayesref.symbolic.algebra import ONE_TERM, Array, Term, factors, log, product, summands
@@ -127,7 +127,7 @@ class _BoundedIntegrand(quadrature.Integrand):
         if cell.nodes is None or len(cell.nodes[1]) < order:
             # A few more than are needed, so that the next integral can use them too.
             rule = quadrature.gauss_legendre(order + 4, ctx.prec)
-            at = points_at([cell.centre + cell.half * node for node in rule.nodes])
+            at = self._segment.sums.points([cell.centre + cell.half * node for node in rule.nodes])
             weights = np.array([cell.half * weight for weight in rule.weights])[:, None]
             cell.nodes = at, weights * np.exp(at(self._segment.log_weight))
         return cell.nodes
@@ -178,7 +178,7 @@ def integrals(
 
 def mass_within(segment: Segment, term: Term, ball: arb) -> arb:
     """A ball around zero that holds the integral of term·density over any part of a narrow ball."""
-    at = points_at([ball])
+    at = segment.sums.points([ball])
     return arb(
         0, (2 * ball.rad() * at(term).item() * at(segment.log_weight).item().exp()).abs_upper()
     )

@@ -5,24 +5,24 @@ from typing import Final, NamedTuple
 
 from flint import arb, fmpq
 
+from bayesref.integration.certified.row_sums import RADIUS, RowSums
+from bayesref.integration.certified.row_sums import T as T
 from bayesref.integration.problem import Subdomain, constrained, is_whole_line
 from bayesref.numerics.transforms import Transform
-from bayesref.symbolic.algebra import Array, Term, log, substitute, variable
+from bayesref.symbolic.algebra import Array, Term, log, substitute
 from bayesref.symbolic.evaluation import Points
 from bayesref.symbolic.fields import BALLS
 from bayesref.symbolic.growth import Growth
-from bayesref.symbolic.intervals import Interval, Intervals
-from bayesref.symbolic.taylor_models import TaylorModel, TaylorModels
+from bayesref.symbolic.intervals import Intervals
+from bayesref.symbolic.taylor_models import TaylorModels
 
-T: Final = variable("t")
-RADIUS: Final = 3
-"""Of the complex disc on which a cell's Taylor models hold, in half-widths of the cell."""
 STARTS: Final = (7, 31, 127, 1023, 16383)
 """The values of |t| from which tails are expanded."""
 
 # Off the round numbers, so that a root at one does not fall on the edge of a cell.
 _OFFSET: Final = 0.0291824340820312
 _FIRST_BREAKS: Final = (-8, -4, -2, 0, 2, 4, 8)
+_TINY_RADIUS: Final = arb((1, -40))
 
 
 class Local(NamedTuple):
@@ -56,36 +56,31 @@ def local(models: TaylorModels, term: Term) -> Local:
 
 
 def taylor_model_at(centre: arb, radius: arb | int) -> TaylorModels:
-    return TaylorModels(
-        BALLS, {T: TaylorModel(BALLS.array([[centre]]), {0: BALLS.array([[radius]])})}
-    )
-
-
-def points_at(places: list[arb]) -> Points:
-    return Points(BALLS, {T: BALLS.array(places)[:, None]})
+    """For a formula with no rows of data. `Segment.local` is quicker for one that has many."""
+    return RowSums().taylor_models(centre, arb(radius))
 
 
 def value_at(term: Term, t: arb) -> arb:
-    value: arb = points_at([t])(term).item()
+    """For a formula with no rows of data. `Segment.value_at` is quicker for one that has many."""
+    value: arb = RowSums().points([t])(term).item()
     return value
 
 
 class Cell:
     """An interval of t, which remembers what has been computed on it."""
 
-    def __init__(self, lower: arb, upper: arb) -> None:
+    def __init__(self, lower: arb, upper: arb, sums: RowSums) -> None:
         self.lower, self.upper = lower, upper
         self.centre, self.half = (lower + upper) / 2, (upper - lower) / 2
-        self._models = taylor_model_at(self.centre, RADIUS * self.half)
+        self._sums = sums
+        self._models = sums.taylor_models(self.centre, RADIUS * self.half)
         self._locals: dict[Term, Local] = {}
         self.nodes: tuple[Points, Array] | None = None
         """Gauss's nodes, and the mass that each stands for."""
 
     @cached_property
     def _intervals(self) -> Intervals:
-        return Intervals(
-            BALLS, {T: Interval(*(BALLS.array([[x]]) for x in (self.lower, self.upper)))}
-        )
+        return self._sums.intervals(self.lower, self.upper)
 
     def local(self, term: Term) -> Local:
         if term not in self._locals:
@@ -129,6 +124,7 @@ class Segment:
         self.log_weight = self.log_density + log_jacobian
         """The log density of t."""
         self.breaks = [arb(t + _OFFSET) for t in _FIRST_BREAKS]
+        self.sums = RowSums()
         self._cells: dict[tuple[arb, arb], Cell] = {}
         self._tails: dict[tuple[int, int], Growth] = {}
 
@@ -136,9 +132,21 @@ class Segment:
         """A formula of the parameter, as one of t."""
         return substitute(term, {self._parameter: self.x})
 
+    def value_at(self, term: Term, t: arb) -> arb:
+        value: arb = self.sums.points([t])(term).item()
+        return value
+
+    def local(self, term: Term, centre: arb, radius: arb) -> Local:
+        """A formula's Taylor model on a complex disc."""
+        return local(self.sums.taylor_models(centre, radius), term)
+
+    def slope_at(self, term: Term, t: arb) -> arb:
+        """The derivative in t. It is exact in the radius, and a tiny disc fits any interpolant."""
+        return self.local(term, t, _TINY_RADIUS).slope / _TINY_RADIUS
+
     def cell(self, lower: arb, upper: arb) -> Cell:
         if (cell := self._cells.get((lower, upper))) is None:
-            cell = self._cells[lower, upper] = Cell(lower, upper)
+            cell = self._cells[lower, upper] = Cell(lower, upper, self.sums)
         return cell
 
     def halves(self, cell: Cell) -> list[Cell]:

@@ -8,14 +8,7 @@ from typing import Final, NamedTuple
 from flint import arb
 
 from bayesref.errors import UndecidedError
-from bayesref.integration.certified.segments import (
-    STARTS,
-    Cell,
-    Segment,
-    local,
-    taylor_model_at,
-    value_at,
-)
+from bayesref.integration.certified.segments import STARTS, Cell, Segment
 from bayesref.integration.engine import Mode
 from bayesref.numerics.exact import INF, Infinity
 from bayesref.numerics.roots import isolate
@@ -77,11 +70,11 @@ def signs_of(segment: Segment, term: Term, level: arb, goal: int) -> Signs:
             reached(right)
             return found
         cell = waiting.pop()
-        ends = _end_signs(cell, term, level)
+        ends = _end_signs(segment, cell, term, level)
         if all(ends):
             reached(ends[0])
             if ends[0] != ends[1]:
-                unknown = _root(cell, lambda t: value_at(term, t) - level, ends[1], goal)
+                unknown = _root(cell, lambda t: segment.value_at(term, t) - level, ends[1], goal)
                 reached(ends[1])
         elif cell.half < arb((1, -goal - 16)):
             whole = cell.lower.union(cell.upper)
@@ -91,14 +84,14 @@ def signs_of(segment: Segment, term: Term, level: arb, goal: int) -> Signs:
     raise _too_intricate()
 
 
-def _end_signs(cell: Cell, term: Term, level: arb) -> tuple[int, int]:
+def _end_signs(segment: Segment, cell: Cell, term: Term, level: arb) -> tuple[int, int]:
     """The signs at a cell's ends, if there can be only one crossing between; otherwise zeros."""
     for bounds in (cell.near_range, cell.range):
         if sign := _sign(*(end - level for end in bounds(term))):
             return sign, sign
     if not cell.local(term).direction:
         return 0, 0
-    first, last = (value_at(term, t) - level for t in (cell.lower, cell.upper))
+    first, last = (segment.value_at(term, t) - level for t in (cell.lower, cell.upper))
     return _sign(first, first), _sign(last, last)
 
 
@@ -122,7 +115,11 @@ def modes(segment: Segment, term: Term, goal: int) -> list[Mode]:
     (first, left), (last, right) = (_far_mode(segment, s, term, best, goal) for s in (-1, 1))
     cells = segment.cells_out_to(first, last)
     maxima = sorted(_local_maxima(segment, term, cells, best, goal), key=lambda t: t.mid())
-    return [*left, *(Mode([value_at(segment.x, t)], value_at(term, t)) for t in maxima), *right]
+    return [
+        *left,
+        *(Mode([segment.value_at(segment.x, t)], segment.value_at(term, t)) for t in maxima),
+        *right,
+    ]
 
 
 def _is_pole(segment: Segment, side: int, term: Term) -> bool:
@@ -149,7 +146,7 @@ def _far_mode(
             return start, []
         if start >= limit and high - low < arb((1, 16 - goal)):
             end = segment.support[side > 0]
-            edge = value_at(segment.x, arb(side * start))
+            edge = segment.value_at(segment.x, arb(side * start))
             place = end if isinstance(end, Infinity) else edge.union(arb(end))
             return start, [Mode([place], low.union(high))]
     raise UndecidedError("the bounds do not show how high the density is at an end of the support")
@@ -172,26 +169,23 @@ def _local_maxima(
             best = max(best, near.value.lower())
         if near.direction:
             continue
-        if near.rest < 2**-10 and (slopes := _slopes_if_convex_or_concave(cell, term)):
+        if near.rest < 2**-10 and (slopes := _slopes_if_convex_or_concave(segment, cell, term)):
             if slopes[0] > 0 > slopes[1]:
-                maxima.append(
-                    _root(cell, lambda t: local(taylor_model_at(t, 1), term).slope, -1, goal)
-                )
+                maxima.append(_root(cell, lambda t: segment.slope_at(term, t), -1, goal))
             continue
         for half in segment.halves(cell):
             heapq.heappush(waiting, (-half.range(term)[1], next(order), half))
     return maxima
 
 
-def _slopes_if_convex_or_concave(cell: Cell, term: Term) -> list[arb] | None:
+def _slopes_if_convex_or_concave(segment: Segment, cell: Cell, term: Term) -> list[arb] | None:
     """The derivatives at a cell's ends, if it is shown to be convex or concave throughout."""
     # The disc is as many times wider than the cell as keeps its remainder near 1.
     wider = arb(
         2 ** min(int(float(-cell.local(term).rest.upper().max(arb(1e-30)).log()) * 0.7), 20)
     )
     wide, *ends = (
-        local(taylor_model_at(t, wider * cell.half), term)
-        for t in (cell.centre, cell.lower, cell.upper)
+        segment.local(term, t, wider * cell.half) for t in (cell.centre, cell.lower, cell.upper)
     )
     if not (wide.is_finite and all(end.slope > 0 or end.slope < 0 for end in ends)):
         return None
