@@ -157,6 +157,14 @@ def test_only_names_are_substituted():
     )
 
 
+def test_a_null_fixes_a_parameter_that_is_tested_for_equality():
+    priors = {"k": "bernoulli(p=0.5)", "m": "normal(mean=0, sd=1)"}
+    model = Model(priors, {"y": "normal(mean=m, sd=where(k == 1, 2, 1))"}, {"y": [3]})
+    [row] = sensitivity(model, {"m": [priors["m"]]}, null={"k": 1}).values()
+    narrow, wide = stats.norm.pdf(3, scale=np.sqrt([2, 5]))
+    assert row["bayes_factor"].value == pytest.approx((narrow + wide) / 2 / wide, rel=1e-6)
+
+
 def test_predictive_tails_by_both_routes():
     truth, simulated = closed("predictive_tails"), predictive_check(coin())["mean(y)"]
     for side, figure in list(predictive_tails(coin())["y[1]"].items())[1:]:
@@ -303,6 +311,27 @@ def test_groups_of_counts_share_their_nodes(df, most_on_the_grid, partitions, mo
     joint *= np.prod([stats.nbinom.pmf(y, r, r / (r + m)) for y in counts], axis=0)
     truths = [np.average((r + y) * m / (r + m), weights=joint) for y in counts]
     assert list(found["mean"]) == pytest.approx(truths, rel=1e-5)
+
+
+@pytest.mark.parametrize("most_proved", [40, 0])
+@pytest.mark.parametrize(
+    "argument", ["mean=2*s", "log_mean=log(2*s)", "logit=-log(s)", "p_failure=s/(1 + s)"]
+)
+def test_groups_of_counts_in_other_arguments(argument, most_proved, monkeypatch):
+    monkeypatch.setattr(hierarchy, "_MOST_PROVED", most_proved)
+    counts = {"y": f"negative_binomial(r=2, {argument})"}
+    found = group_estimates(Model({"s": "log_flat"}, counts, {"y": [1, 4]}), digits=6)["y[2]"]
+    # The group's count is gamma(6, scale q), and q = s/(1 + s) has the posterior beta(5, 4).
+    q = stats.beta(5, 4)
+    assert found["mean"].value == pytest.approx(6 * q.mean(), rel=1e-6)
+    assert found["sd"].value == pytest.approx(np.sqrt(36 * q.var() + 6 * q.moment(2)), rel=1e-6)
+
+
+def test_an_exposure_is_refused_where_it_would_have_no_effect():
+    data = {"g": ["a", "b"], "y": [1, 4], "hours": [2, 3]}
+    model = Model({"r[g]": "exponential(scale=1)"}, {"y": "poisson(rate=r[g])"}, data)
+    with pytest.raises(InvalidError, match="exposure applies only"):
+        group_estimates(model, exposure="hours")
 
 
 def test_groups_whose_rates_are_tiny():

@@ -1,6 +1,11 @@
-"""The groups' own parameters, in a model file that has integrated them out."""
+"""The posterior of each group's own parameter, also where a model has integrated those out.
 
-from collections.abc import Callable
+A beta-binomial or negative binomial likelihood is a conjugate hierarchy with the groups' parameters
+removed. Given the hyperparameters, a group's mean and variance have closed forms, and the laws of
+total expectation and total variance average them over the hyperparameters' posterior.
+"""
+
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,12 +14,15 @@ from typing import Final
 import numpy as np
 from flint import fmpq
 
+from bayesref import catalogue
+from bayesref.distributions.beta_binomial import BetaBinomial
+from bayesref.distributions.negative_binomial import NegativeBinomial
 from bayesref.errors import BayesrefError, InvalidError, quoted
 from bayesref.numerics.exact import ONE, ZERO
 from bayesref.numerics.working import midpoint
 from bayesref.posterior.criticism.fits import Source, for_table, loaded
 from bayesref.posterior.criticism.lines import Line, lines_of
-from bayesref.posterior.distributions import Family
+from bayesref.posterior.distributions import Distribution, Family
 from bayesref.posterior.estimates import Estimate
 from bayesref.posterior.findings import Findings, Row, derived
 from bayesref.posterior.model import Model
@@ -27,41 +35,54 @@ from bayesref.symbolic.algebra import ONE_TERM, Term, as_term, linear
 from bayesref.symbolic.expressions import Number
 
 _MOST_PROVED: Final = 40
+"""Groups, each of which then takes two integrals of its own."""
 _MOST_DIGITS_ON_THE_GRID: Final = 10
 
 
-def _proportion(seen: Term, n: Term, a: Term, b: Term) -> tuple[Term, Term]:
-    """The mean and variance of beta(a + seen, b + n − seen)."""
-    total = a + b + n
-    return (a + seen) / total, (a + seen) / total * (b + (n - seen)) / total / (total + 1)
+def _has_groups(dist: Distribution) -> bool:
+    conjugate = BetaBinomial, NegativeBinomial
+    return isinstance(dist, Family) and issubclass(catalogue.subject(dist.name).formulas, conjugate)
 
 
-def _expected_count(seen: Term, r: Term, p: Term) -> tuple[Term, Term]:
-    """The mean and variance of gamma(r + seen, scale 1 − p)."""
-    return (r + seen) * (1 - p), (r + seen) * (1 - p) ** 2
+def _conditional_moments(dist: Family, arguments: Mapping[str, Term], y: Term) -> tuple[Term, Term]:
+    """The mean and variance of a group's parameter, given its count y and the hyperparameters.
 
-
-_GIVEN_THE_PRIOR: Final[dict[str, Callable[..., tuple[Term, Term]]]] = {
-    "beta_binomial": _proportion,
-    "negative_binomial": _expected_count,
-}
+    That is beta(a + y, b + n − y) for a proportion, and gamma(r + y, scale 1 − p) for an expected
+    count, in whichever arguments the negative binomial is written.
+    """
+    if "n" in arguments:
+        n, a, b = (arguments[key] for key in "nab")
+        total = a + b + n
+        return (a + y) / total, (a + y) / total * (b + (n - y)) / total / (total + 1)
+    subject = catalogue.subject(dist.name)
+    scale = subject.formulas(*(arguments[a.name] for a in subject.arguments)).success.q
+    return (arguments["r"] + y) * scale, (arguments["r"] + y) * scale**2
 
 
 def group_estimates(
     model: Source, *, exposure: str | None = None, digits: int | None = None
 ) -> Findings:
-    """The posterior mean and sd of each row's own parameter: its chance where the likelihood is
-    beta_binomial, and where it is negative_binomial its expected count, per unit of `exposure`."""
+    """The posterior mean and sd of each group's own parameter.
+
+    Those are the elements of the model's vectors, if it has any. Otherwise each row is a group,
+    whose parameter is its probability under a beta_binomial likelihood, or its expected count per
+    unit of `exposure` under a negative_binomial.
+    """
     stated = loaded(model)
     if names := _group_elements(stated):
+        if exposure is not None:
+            raise InvalidError(
+                "an exposure applies only to a negative_binomial whose groups are integrated out;"
+                " this model has vectors over its groups, so write the rate under [derived]"
+            )
         posterior = stated.posterior(digits)
         table = {name: {"mean": posterior.mean(name), "sd": posterior.sd(name)} for name in names}
         return Findings("group_estimates", "group", table, posterior.digits)
-    each, rows = for_table(stated, digits), {}
+    posterior, rows = for_table(stated, digits), {}
     for line in lines_of(stated):
-        if isinstance(line.dist, Family) and line.dist.name in _GIVEN_THE_PRIOR:
-            units = _units(stated, line, exposure)
-            found = line.for_each_row(partial(_rows, each, stated, line))
+        if _has_groups(line.dist):
+            units = _exposures(stated, line, exposure)
+            found = line.for_each_row(partial(_rows, posterior, stated, line))
             for (label, row), unit in zip(found.items(), units, strict=True):
                 rows[label] = {name: _per(unit, estimate) for name, estimate in row.items()}
     if not rows:
@@ -70,16 +91,16 @@ def group_estimates(
             " and counts as negative_binomial(r=shape, p=1/(1 + scale*exposure))"
         )
     remark = "alone is the estimate from the group's own data; mean and sd are of its posterior."
-    return Findings("group_estimates", "group", rows, each.digits, (remark,))
+    return Findings("group_estimates", "group", rows, posterior.digits, (remark,))
 
 
 def _group_elements(model: Model) -> list[str]:
-    """Of the vectors that the model itself has over the groups of its data."""
+    """The names of the elements of every vector that is indexed by a column, as a[county] is."""
     quantities = () if model.is_small else model.joint.quantities
     return [n for q in quantities if q.index and q.index.codes is not None for n in q.names]
 
 
-def _units(model: Model, line: Line, exposure: str | None) -> list[fmpq]:
+def _exposures(model: Model, line: Line, exposure: str | None) -> list[fmpq]:
     if exposure is None:
         return [ONE] * len(line.observed)
     if isinstance(line.dist, Family) and line.dist.name == "beta_binomial":
@@ -96,23 +117,23 @@ def _per(unit: fmpq, estimate: Estimate) -> Estimate:
     return estimate if unit == 1 else derived(lambda x: x / unit, estimate)
 
 
-def _rows(each: Posterior, model: Model, line: Line, rows: list[int]) -> list[Row]:
-    """All groups share one grid, unless their exact formulas give proofs or more digits."""
-    if not isinstance(each, SmallPosterior):
-        return _on_the_grid(model, line, rows, each.digits + 1)[0]
+def _rows(posterior: Posterior, model: Model, line: Line, rows: list[int]) -> list[Row]:
+    """The groups' estimates: on one shared grid, unless exact formulas give proofs or digits."""
+    if not isinstance(posterior, SmallPosterior):
+        return _on_the_grid(model, line, rows, posterior.digits + 1)[0]
     is_few = len(rows) <= _MOST_PROVED
-    if not (is_few and len(each.names) < 2) and each.digits <= _MOST_DIGITS_ON_THE_GRID:
+    if not (is_few and len(posterior.names) < 2) and posterior.digits <= _MOST_DIGITS_ON_THE_GRID:
         with suppress(BayesrefError):
             # An sd is put together from two integrals, and may fall a digit short of theirs.
-            for aim in (each.digits, each.digits + 1):
+            for aim in (posterior.digits, posterior.digits + 1):
                 found, log_integral = _on_the_grid(model, line, rows, aim)
                 # Few groups leave the prior room for other modes, which only bounds rule out.
-                if is_few and not log_integral.ball.overlaps(each.log_integral.ball):
+                if is_few and not log_integral.ball.overlaps(posterior.log_integral.ball):
                     break
                 cells = [row[key] for row in found for key in ("mean", "sd")]
-                if all(x.digits >= each.digits and (x.exists or not is_few) for x in cells):
+                if all(x.digits >= posterior.digits and (x.exists or not is_few) for x in cells):
                     return found
-    return _moments(each, model, line, rows)
+    return _from_formulas(posterior, model, line, rows)
 
 
 def _on_the_grid(
@@ -126,7 +147,7 @@ def _on_the_grid(
     assert isinstance(dist, Family)
     scope, index = frame.scope(), Index("row", tuple(map(str, rows)))
     arguments = {key: scope.term(tree) for key, tree in dist.arguments.items()}
-    parts = _GIVEN_THE_PRIOR[dist.name](scope.term(seen), **arguments)
+    parts = _conditional_moments(dist, arguments, scope.term(seen))
     centre, variance = (Quantity(str(k), index, part) for k, part in enumerate(parts))
     solution = Solution(replace(model.joint, quantities=(centre, variance)), digits, announce)
     counts, sizes = (
@@ -147,13 +168,18 @@ def _on_the_grid(
     ], solution.log_integral
 
 
-def _moments(posterior: SmallPosterior, model: Model, line: Line, rows: list[int]) -> list[Row]:
+def _from_formulas(
+    posterior: SmallPosterior, model: Model, line: Line, rows: list[int]
+) -> list[Row]:
+    """Each variance is taken about a guess at its mean, so that it does not cancel."""
     dist = line.dist
     assert isinstance(dist, Family)
     scopes = model.scopes(line.name, rows)
     given = [
-        _GIVEN_THE_PRIOR[dist.name](
-            scope.values[line.name], **{k: scope.term(tree) for k, tree in dist.arguments.items()}
+        _conditional_moments(
+            dist,
+            {k: scope.term(tree) for k, tree in dist.arguments.items()},
+            scope.values[line.name],
         )
         for scope in scopes
     ]
@@ -171,7 +197,7 @@ def _moments(posterior: SmallPosterior, model: Model, line: Line, rows: list[int
 
 
 def _most_expected(scopes: list[Scope], dist: Family, name: str) -> Term:
-    """No group's `_expected_count` has a greater mean or variance."""
+    """A bound on the conditional mean and variance of every group's expected count."""
     shapes = dict.fromkeys(scope.term(dist.arguments["r"]) for scope in scopes)
     most_seen = max(fixed_values(scope.values[name])[0] for scope in scopes)
     return linear([(most_seen, 1), *((shape, 1) for shape in shapes)])

@@ -12,9 +12,12 @@ from bayesref.posterior.estimates import Estimate
 from bayesref.posterior.model import Model
 from bayesref.posterior.tobit.model import SETTINGS, TobitModel
 
-# A name, bare or quoted, that is neither called nor the keyword of an argument; or a number.
 _NAME: Final = re.compile(
-    r"""[0-9.]+(?:[eE][+-]?[0-9]+)?|(`[^`]+`|"[^"]+"|'[^']+'|[^\W\d][\w.]*+(?:\[[^\[\]]+\])*+)(\s*[(=])?"""
+    r"""[0-9.]+(?:[eE][+-]?[0-9]+)?  # a number, so that its exponent is not taken for a name
+    | (`[^`]+` | "[^"]+" | '[^']+' | [^\W\d][\w.]*+(?:\[[^\[\]]+\])*+)  # a name, quoted or bare
+      (\s*(?:\( | =(?!=)))?  # what makes it a function or an argument's keyword
+    """,
+    re.VERBOSE,
 )
 
 
