@@ -147,6 +147,11 @@ def _up(x: arb) -> arb:
     return x.upper() if x.is_finite() else arb.neg_inf() if x < 0 else arb.pos_inf()
 
 
+# Made once, since most arrays hold a single ball and making one of these costs more than using it.
+_AS_BALLS, _DOWN, _UP = map(elementwise, (arb, _down, _up))
+_END_PRODUCT = elementwise(lambda a, b: a if a.is_zero() else b if b.is_zero() else a * b, 2)
+
+
 def _lgamma(x: arb) -> arb:
     return x.lgamma() if x > 0 else arb.nan()
 
@@ -186,13 +191,13 @@ class _Balls(Field):
     largest_exponent = 1e15
 
     def array(self, values: Any) -> Array:
-        return np.asarray(elementwise(arb)(np.asarray(values, dtype=object)), dtype=object)
+        return np.asarray(_AS_BALLS(np.asarray(values, dtype=object)), dtype=object)
 
     def down(self, x: Array) -> Array:
-        return elementwise(_down)(x)
+        return _DOWN(x)
 
     def up(self, x: Array) -> Array:
-        return elementwise(_up)(x)
+        return _UP(x)
 
     def least(self, candidates: Sequence[Array]) -> Array:
         return reduce(np.minimum, map(self.down, candidates))
@@ -201,7 +206,7 @@ class _Balls(Field):
         return reduce(np.maximum, map(self.up, candidates))
 
     def end_product(self, x: Array, y: Array) -> Array:
-        return elementwise(lambda a, b: a if a.is_zero() else b if b.is_zero() else a * b, 2)(x, y)
+        return _END_PRODUCT(x, y)
 
     def real_power(self, x: Array, power: fmpq) -> Array:
         if power.q == 1 and 2 < power < 64:

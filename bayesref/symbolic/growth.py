@@ -7,6 +7,7 @@ and bounds what is left of it.
 
 from collections.abc import Mapping
 from functools import reduce
+from operator import itemgetter
 from typing import Any, Final, TypeAlias
 
 import numpy as np
@@ -108,12 +109,13 @@ class Growth(Evaluation[Expansion]):
 
     def _tidied(self, x: Expansion) -> Expansion:
         """The same function with few terms: the lowest orders are absorbed into an interval."""
-        orders = sorted((order for order in x if not _is_zero(x[order])), reverse=True)
-        kept = {order: x[order] for order in orders[:_MOST_TERMS]}
-        if len(orders) > _MOST_TERMS:
-            last = orders[_MOST_TERMS - 1]
-            kept[last] = self.over({order: x[order] for order in orders if order <= last}, last)
-        return kept
+        terms = sorted(
+            (t for t in x.items() if not _is_zero(t[1])), key=itemgetter(0), reverse=True
+        )
+        if len(terms) > _MOST_TERMS:
+            last, _ = terms[_MOST_TERMS - 1]
+            terms[_MOST_TERMS - 1 :] = [(last, self.over(dict(terms[_MOST_TERMS - 1 :]), last))]
+        return dict(terms)
 
     def fixed(self, term: Term) -> Expansion:
         number = rational(term)

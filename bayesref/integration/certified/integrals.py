@@ -41,9 +41,13 @@ def _tail_bound(segment: Segment, side: int, start: int, term: Term, edge: arb) 
     If the log of a summand is at most A + qt there, with q < 0, its integral is under e^(A +
     q·edge)/|q|.
     """
-    growth, bound = segment.tail(side, start), arb(0)
+    bound = arb(0)
     for part, scale in summands(term):
-        offset, rate = (x.high.item() for x in growth.line(_log_sizes(segment, growth, part)[0]))
+        if (key := (side, start, part)) not in segment.tail_lines:
+            growth = segment.tail(side, start)
+            line = growth.line(_log_sizes(segment, growth, part)[0])
+            segment.tail_lines[key] = line[0].high.item(), line[1].high.item()
+        offset, rate = segment.tail_lines[key]
         if not (rate < 0 and offset.is_finite()):
             return arb.pos_inf()
         rate = rate.max(arb(-(2**40)))

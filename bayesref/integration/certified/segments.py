@@ -127,6 +127,8 @@ class Segment:
         self.sums = RowSums()
         self._cells: dict[tuple[arb, arb], Cell] = {}
         self._tails: dict[tuple[int, int], Growth] = {}
+        self.tail_lines: dict[tuple[int, int, Term], tuple[arb, arb]] = {}
+        """By side, start and term: an A and a q with log |term·density| ≤ A + q·|t| out there."""
 
     def along(self, term: Term) -> Term:
         """A formula of the parameter, as one of t."""
