@@ -11,7 +11,7 @@ from bayesref.numerics.exact import INF, NEG_INF, Extended, Infinity
 from bayesref.symbolic.algebra import Array, Term
 
 Mean = arb | Infinity | None
-"""None where it diverges both ways."""
+"""None where the integral diverges to both +∞ and −∞."""
 Coordinate = arb | Extended
 
 
@@ -89,7 +89,7 @@ def merged(pieces: list[list[Coordinate]]) -> list[list[Coordinate]]:
 
 
 def highest(modes: list[Mode]) -> list[Mode]:
-    """Those that no other is known to exceed."""
+    """The modes that no other is known to exceed."""
     if poles := [mode for mode in modes if isinstance(mode.height, Infinity)]:
         return poles
     if not modes:

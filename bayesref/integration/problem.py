@@ -101,7 +101,7 @@ class Problem:
 
     @cached_property
     def has_mixture(self) -> bool:
-        """Whether rows of data have one, so that a component may shrink onto a few of them."""
+        """Whether the likelihood has a mixture, whose components may collapse onto a few rows."""
         return any(
             term.op == "logaddexp" and term.rowwise and ZERO_TERM not in term.args
             for term in self._nodes
@@ -118,14 +118,14 @@ class Problem:
 
     @cached_property
     def rows(self) -> int:
-        """The rows of data that did not collapse into sums."""
+        """The distinct rows of data that did not reduce to sufficient statistics."""
         return rows_evaluated(self.subdomains[0].log_density)
 
     @cached_property
     def cost(self) -> int:
         """About how many simple rows one evaluation in Arb is worth."""
-        dear = [term for term in self._nodes if term.op == "tail" and term.varies]
-        return self.rows + 10 + 30 * sum(row_count(t) if t.rowwise else 1 for t in dear)
+        costly = [term for term in self._nodes if term.op == "tail" and term.varies]
+        return self.rows + 10 + 30 * sum(row_count(t) if t.rowwise else 1 for t in costly)
 
     @cached_property
     def spread(self) -> int:
@@ -145,7 +145,10 @@ class Problem:
 def check(
     requirements: Sequence[Requirement], variables: Sequence[Term], supports: Sequence[Support]
 ) -> None:
-    """Refuse a formula that leaves its range: intervals clear most, and trial points the rest."""
+    """Refuse a formula that leaves its range somewhere in the priors' support.
+
+    Interval bounds prove most to be in range. The rest are tried at random points.
+    """
     lines = [variable(f"t{k}") for k in range(len(variables))]
     points = {
         x: constrained(ends, t)[0] for x, ends, t in zip(variables, supports, lines, strict=True)

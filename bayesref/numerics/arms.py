@@ -1,4 +1,4 @@
-"""The largest of several independent variables: the chance that each is it, and by how much.
+"""Of several independent variables: the probability that each is the largest, and its shortfall.
 
 Each variable is written in a coordinate t in which its density k is log-concave, and so are its
 tails F and S: the log of a gamma, the log odds of a beta, a normal itself. Then
@@ -334,7 +334,7 @@ def _integrals(kind: Callable[[Sequence[Arm], int], _Products], arms: Sequence[A
 
 
 def largest_probabilities(arms: Sequence[Arm]) -> list[Ball]:
-    """For each of two or more arms, the chance that it is the largest."""
+    """For each of two or more arms, the probability that it is the largest."""
     return _integrals(_Largest, arms)
 
 

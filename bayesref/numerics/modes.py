@@ -38,7 +38,7 @@ def maximise(log_f: Callable[[arb], arb], start: arb, step: arb, farthest: arb) 
                 b, min((gap / (2 * fall + 0.01).sqrt()).mid() for gap, fall in sides), at_b
             )
         else:
-            # The wider side, not the lower: two like heights may have the mode between them.
+            # Split the wider side, not the lower: the mode may lie between two equal heights.
             t = ((2 * b + (a if b - a > c - b else c)) / 3).mid()
             if t in (a, b, c):
                 break

@@ -201,7 +201,7 @@ class _Joint(Integrands):
         def moduli(box: Box) -> list[Ball] | None:
             centre, height = abs(box.centre), box.height
             aside, below = (
-                (x).lower().max(ball(0)) for x in (centre - box.reach, self.scale - height)
+                x.lower().max(ball(0)) for x in (centre - box.reach, self.scale - height)
             )
             if not (aside > 0 or below > 0):
                 return None

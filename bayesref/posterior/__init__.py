@@ -7,11 +7,20 @@
     posterior.mean_of("p / (1 - p)"), posterior.probability("p > 0.5"), posterior.hdr("0.9")
 
 Answers are `Estimate`s; see `Posterior` for all of them. `FunctionModel` takes a Python function.
-A model that is not small (see `written`) goes to `multilevel`. What follows is for small ones.
 
-The way through: `distributions` parses the text; `families` and `densities` turn it into one
-formula; `integration.certified` integrates one parameter with proofs, and `boxes` up to three with
-estimates. `line` is the laws' integrator of a black box.
+A model is *small* if it has at most three continuous scalars and only elementary expressions
+(`written.Lines.is_small`). A small model becomes one exact formula; any other goes to `multilevel`.
+
+| Step | Modules |
+|---|---|
+| Read the text | `model_file`, `written`, `distributions`, `categories` |
+| Read the data exactly | `rows`, `rounding`, `limits` |
+| Build the formula | `model`, `scope`, `densities`, `families`, `normalisers` |
+| Take a Python function instead | `functions`, `black_box` |
+| Integrate it | `small` and `methods`, which call `integration.certified` or `boxes` |
+| Hand back results | `result`, `estimates`, `findings`, `summary`, `curves`, `progress` |
+
+`line` stands apart: it integrates a function of one variable for the laws.
 """
 
 import importlib

@@ -18,13 +18,14 @@ _ROUNDING: Final = 2.0**-51
 
 
 def _or_nan(function: Function, point: Mapping[str, Any]) -> Any:
-    """Far out, where we also look, a sound function may overflow or take the log of zero."""
+    """Far in the tails, even a sound function may overflow or take the log of zero."""
     with suppress(ArithmeticError, ValueError):
         return function(point)
     return np.nan
 
 
 def _on_doubles(function: Function, names: Sequence[str], values: Sequence[Array]) -> Array:
+    """In one call if the function is vectorised, and otherwise point by point."""
     spread = np.broadcast_arrays(*values)
     flat = [each.ravel() for each in spread]
 
@@ -33,7 +34,7 @@ def _on_doubles(function: Function, names: Sequence[str], values: Sequence[Array
 
     with suppress(TypeError, ValueError, IndexError):
         found = np.asarray(function(dict(zip(names, flat, strict=True))), dtype=float)
-        # A function of floats may take arrays without complaint, and sum over them too.
+        # A function meant for floats may accept arrays and mix their entries, so one is checked.
         last = [each[-1] for each in flat]
         if found.shape == flat[0].shape and np.isclose(
             found[-1], _last(function, names, last), equal_nan=True
@@ -61,6 +62,7 @@ def _on_mpmath(function: Function, names: Sequence[str], values: Sequence[Array]
 
 
 def black_box(function: Function, variables: Sequence[Term], *, precise: bool = False) -> Term:
+    """The function as a term in these variables. If `precise`, it is given mpmath's numbers."""
     names = [each.detail for each in variables]
 
     def evaluate(field: Field, *values: Array) -> Array:

@@ -18,7 +18,7 @@ def _of_difference(function: str, a: Tree, b: Tree) -> Tree:
     return Call(function, (Chain(a, (("-", b),)),))
 
 
-def _by_chances(p: Tree) -> list[Tree]:
+def _by_probabilities(p: Tree) -> list[Tree]:
     return list(_entries("p", p))
 
 
@@ -41,18 +41,21 @@ def _by_cutpoints(eta: Tree, cutpoints: Tree) -> list[Tree]:
 
 
 _MASSES: Final[Mapping[str, tuple[Callable[..., list[Tree]], str, bool]]] = {
-    "p": (_by_chances, "each entry of p must be between 0 and 1", False),
+    "p": (_by_probabilities, "each entry of p must be between 0 and 1", False),
     "logits": (_by_logits, "", True),
     "cutpoints": (
         _by_cutpoints,
-        'the cutpoints must ascend, as ordered = [["c1", "c2"]] makes them, so that no category\'s'
-        " chance is negative",
+        'the cutpoints must ascend, as ordered = [["c1", "c2"]] makes them, so that no category has'
+        " a negative probability",
         True,
     ),
 }
 
 
 def masses_of(arguments: Mapping[str, Tree], listed: str) -> tuple[list[Tree], str, bool]:
-    """The masses; the rule that one out of range breaks; and whether they surely add up to 1."""
+    """Each category's probability, from the arguments of which the one named `listed` is a list.
+
+    Also the message for a probability out of range, and whether they add up to 1 by construction.
+    """
     masses, rule, is_normalised = _MASSES[listed]
     return masses(**arguments), rule, is_normalised

@@ -26,6 +26,7 @@ _WITHIN_SUPPORT: Final = "a limit's distance inside the support must not be nega
 
 
 def _moves(limit: Limit) -> bool:
+    """Whether a limit depends on a parameter."""
     return isinstance(limit, Term) and limit.varies
 
 
@@ -43,7 +44,7 @@ def _log_sum(terms: Iterable[tuple[Term, Term | None]]) -> Term | None:
 
 
 class Densities:
-    """Reads distributions in one scope, and notes what it learns of them."""
+    """Turns distributions into formulas in one scope, and records their kind and their limits."""
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
@@ -70,7 +71,7 @@ class Densities:
             raise InvalidError("a mixture's components must be all discrete or all continuous")
 
     def survey(self, dist: Distribution) -> None:
-        """Check every part of a distribution, whether or not a given point needs it."""
+        """Validate every part of a distribution, and fill in `improper`, `kinds` and `ends`."""
         if isinstance(dist, Family):
             self._member(dist)
         elif isinstance(dist, Flat):
@@ -119,7 +120,7 @@ class Densities:
         return kept
 
     def log_density(self, dist: Distribution, x: Term, place: Term) -> Term | None:
-        """At x, which lies on the same side of every end as the known value `place`."""
+        """At x. The known value `place` lies between the same two `ends`, and picks the formula."""
         if isinstance(dist, Family):
             member = self._member(dist)
             inside = _holds(member.support, place) and (not member.discrete or is_whole(place))
@@ -143,7 +144,7 @@ class Densities:
         return density - normaliser
 
     def log_mass(self, dist: Distribution, span: Span) -> Term | None:
-        """Between two limits, both included."""
+        """The log probability between two limits, both included."""
         if isinstance(dist, Family):
             return _member_mass(self._member(dist), span)
         if isinstance(dist, Mixture):
@@ -156,6 +157,7 @@ class Densities:
         return None if mass is None else mass - self._normaliser(inner, own)
 
     def log_likelihood(self, dist: Distribution, y: Term) -> Term:
+        """Of each observation in y: a log density, or a log probability if it is censored."""
         self._is_observed = True
         if limits := self.moving_span(dist):
             return self._within_moving_limits(dist, limits, y)
@@ -173,7 +175,7 @@ class Densities:
         return found
 
     def log_tails(self, dist: Distribution, y: Term) -> tuple[Term | None, Term | None]:
-        """The chances that a repeat of the observation y is at most y, and at least y."""
+        """The log probabilities that a new observation is at most y, and at least y."""
         if span := self.moving_span(dist):
             whole = self._moving_mass(dist, span)
             below, above = (self._moving_mass(dist, side) for side in ((span[0], y), (y, span[1])))
@@ -207,7 +209,7 @@ class Densities:
         )
 
     def _moving_mass(self, dist: Distribution, span: Span) -> Term | None:
-        """Between limits in the support, which the data keep in order."""
+        """The log probability between limits that hold a parameter, and that enclose the data."""
         assert isinstance(dist, Truncated)
         if not (any(map(_moves, span)) or is_below(*span)):
             return None
@@ -221,7 +223,7 @@ class Densities:
         return _mass_between(member, cuts)
 
     def _within_moving_limits(self, dist: Distribution, span: Span, y: Term) -> Term:
-        """The data lie within the limits, which confines the parameters in them."""
+        """The log likelihood. The parameter is confined to where its limits enclose the data."""
         assert isinstance(dist, Truncated)
         for end, side, own in zip(span, (-1, 1), self.ends[:2], strict=True):
             if isinstance(end, Term) and end.varies:
@@ -261,7 +263,7 @@ def _is_set(flag: Limit) -> bool:
 
 
 def _flat_mass(flat: Flat, span: Span) -> Term | None:
-    """None if it is infinite."""
+    """The log of the flat density's integral between two limits; None if it is infinite."""
     lower, upper = span
     if isinstance(lower, Infinity) or isinstance(upper, Infinity):
         return None
@@ -291,7 +293,7 @@ def _member_mass(member: Member, span: Span) -> Term | None:
 
 
 def _mass_between(member: Member, cuts: list[Term | None]) -> Term:
-    """Above one point inside the support, and up to another. None stands for the support's end."""
+    """log P(first < X ≤ last), from whichever tail is smaller. None is the support's end."""
     first, last = (cut and member.log_tails(cut) for cut in cuts)
     if not (first and last):
         return first[1] if first else last[0] if last else ZERO_TERM

@@ -1,10 +1,10 @@
-"""Reading a distribution from an expression: a family, a mixture, or either one cut at limits.
+"""Reading a distribution from an expression: a family or a mixture, truncated or censored.
 
     read("0.5 * normal(mean=-2, sd=1) + 0.5 * normal(mean=2, sd=1)")     # Mixture of two Families
     read("truncated(student_t(df=1, loc=0, scale=5), lower=0)")          # or student_t(…, lower=0)
     read("censored(normal(mean=mu, sd=1), lower=0)")
-    read("beta(a=3, b=9)").build()               # the class in `reference`, with checked arguments
-    number(weight)                               # a constant tree as a rational
+    read("beta(a=3, b=9)").build()           # the class in `distributions`, its arguments checked
+    number(weight)                           # a constant tree as a rational
 
 Arguments, weights and limits stay trees, because they may hold parameters and data columns.
 """
@@ -74,6 +74,7 @@ class Mixture:
     parts: tuple[tuple[Tree, "Distribution"], ...]
     """Each weight with its component."""
     rule: str = "a mixture's weight must be between 0 and 1"
+    """The message for a weight that is out of range."""
     is_normalised: bool = False
     """Whether the form of the weights makes them add up to 1."""
 
@@ -98,7 +99,7 @@ Distribution: TypeAlias = Family | Flat | Mixture | Truncated | Censored
 
 
 def parts_of(dist: Distribution) -> list[Distribution]:
-    """A mixture's components, or the distribution that is cut."""
+    """A mixture's components, or the distribution that is truncated or censored."""
     if isinstance(dist, Mixture):
         return [part for _, part in dist.parts]
     return [dist.inner] if isinstance(dist, Censored | Truncated) else []
@@ -226,7 +227,7 @@ def _called(call: Call) -> Distribution:
         meant = subject_meant(call.name, known)
         hint = f"did you mean {meant}?" if meant else f"they are {', '.join(known)}"
         raise InvalidError(f"there is no distribution {quoted(call.name)}; {hint}")
-    # The catalogue's truncated_normal needs exact arguments, and a cut normal is the same.
+    # The catalogue's truncated_normal needs exact arguments, so it is read as a normal with limits.
     name, own = call.name.removeprefix("truncated_"), []
     if name not in FLAT:
         subject = catalogue.subject(name).taking(keywords)

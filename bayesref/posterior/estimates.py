@@ -123,20 +123,20 @@ def estimated(value: float, error: float) -> Estimate:
 
 
 def held_digits(estimate: Estimate, unit: float) -> int:
-    """Counted from the first digit of `unit` if that is larger, as befits a mean beside its sd.
+    """The digits that hold, counted from the first digit of `unit` if that is the larger.
 
-    What is not a number lacks none, unless it is undecided.
+    So a mean near zero is judged by its sd. An infinite or undefined value has all its digits.
     """
     is_small = estimate.exists and abs(estimate.value) < unit
     return (estimated(unit, estimate.error) if is_small else estimate).digits
 
 
 def shortfall(estimate: Estimate, unit: float, digits: int) -> float:
-    """How many times too large the error is for `digits`, and for two more below the unit."""
+    """The error as a multiple of what `digits` allow. A value counts as at least unit/100."""
     if not estimate.exists:
         return estimate.error
     size = max(abs(estimate.value), unit / 100)
-    # Digits are counted with a little to spare, and so must this be.
+    # The same small margins as in `Estimate.digits`, so that the two agree.
     return 2.02 * estimate.error / 10.0 ** (Decimal(size * 0.9999).adjusted() - digits + 1)
 
 

@@ -53,6 +53,7 @@ MAX_SUMMED_MASSES: Final = 100
 
 
 def _checked(scope: Scope, owner: str, argument: Argument, term: Term) -> Term:
+    """An argument's formula. Data are validated here, and parameters through the scope."""
     kind = argument.kind
     rule = f"{owner}'s {argument.name} must be {kind.expects}"
     if kind.rank:
@@ -69,16 +70,20 @@ def _checked(scope: Scope, owner: str, argument: Argument, term: Term) -> Term:
     return term
 
 
+def _arguments(family: Family, scope: Scope) -> dict[str, Term]:
+    return {
+        a.name: _checked(scope, family.name, a, scope.term(family.arguments[a.name]))
+        for a in catalogue.subject(family.name).arguments
+    }
+
+
 class Member:
     """One member of a family, at given arguments."""
 
     def __init__(self, family: Family, scope: Scope) -> None:
         self.name = family.name
         self._subject = catalogue.subject(family.name)
-        self.arguments = {
-            a.name: _checked(scope, self.name, a, scope.term(family.arguments[a.name]))
-            for a in self._subject.arguments
-        }
+        self.arguments = _arguments(family, scope)
         self._formulas = self._subject.formulas(*self.arguments.values())
         self.discrete: bool = self._formulas.discrete
         # A support may shrink to a point at an exact argument, as at a rate of 0.
@@ -115,11 +120,14 @@ class Member:
     def _summed_tails(self, x: Term) -> LogTails:
         first, last = self.support
         if not (self.discrete and isinstance(first, Term) and isinstance(last, Term)):
-            raise UndecidedError(f"{self.name} can be cut only where its arguments are known")
+            raise UndecidedError(
+                f"{self.name} can be cut only where its arguments hold no parameter"
+            )
         start, split, stop = (int(_common(end)) for end in (first, x + 1, last + 1))
         if stop - start > MAX_SUMMED_MASSES + 1:
             raise UndecidedError(
-                f"{self.name} with a parameter can be cut only if it is at most {MAX_SUMMED_MASSES}"
+                f"{self.name} with a parameter can be truncated or censored only if its largest"
+                f" value is at most {MAX_SUMMED_MASSES}"
             )
         below, above = (
             logaddexp(*filter(None, (self.log_density(as_term(k)) for k in counts)))
@@ -133,11 +141,8 @@ class _VonMises(Member):
 
     def __init__(self, family: Family, scope: Scope, *, is_observed: bool) -> None:
         self.name, self.discrete, self.support = family.name, False, (NEG_INF, INF)
-        self.arguments = {
-            a.name: _checked(scope, self.name, a, scope.term(family.arguments[a.name]))
-            for a in catalogue.subject(family.name).arguments
-        }
-        loc, self._pi = self.arguments["loc"], exp(2 * lgamma(fmpq(1, 2)))
+        self.arguments = _arguments(family, scope)
+        loc, self._pi = self.arguments["loc"], exp(2 * lgamma(fmpq(1, 2)))  # π = Γ(1/2)²
         if loc.varies and is_observed:
             # Each further turn would hold another mode, which a search may miss.
             rule = "von_mises's loc must keep to one turn, from -pi to pi or from 0 to 2*pi"
@@ -176,17 +181,21 @@ def _common(term: Term) -> fmpq:
     """A known value, on which the rows of a group must agree."""
     values = exact_values(term)
     if values is None:
-        raise UndecidedError("this distribution can be cut only where its arguments are rational")
+        raise UndecidedError(
+            "this distribution can be truncated or censored only where its arguments are rational"
+        )
     values = np.atleast_1d(np.asarray(values, dtype=object))
     agreed(values == values[0])
     return fmpq(values[0])
 
 
 def _computed(formula: Callable[[], Any]) -> Term:
+    """A constant that the catalogue computes, at whatever precision it is asked for."""
     return node("computed", (), Payload(lambda: arb(certify(formula, ctx.prec))))
 
 
 def log_of_product(product: Product) -> Term | None:
+    """The log of a density that is given in factors; None if it is zero."""
     parts: list[tuple[Term, fmpq | int]] = [(as_term(product.exponent), 1)]
     for base, degree in ((as_term(b), as_term(p)) for b, p in product.powers):
         if is_zero(degree):
@@ -195,13 +204,18 @@ def log_of_product(product: Product) -> Term | None:
             if degree.varies or is_below(degree, ZERO_TERM):
                 raise BadRows("the observation is at an end of the support, where there is a pole")
             return None
-        parts += [(_once(degree) * part, scale) for part, scale in summands(log(base))]
-    gammas = [(_once(_shortest(as_term(argument))), degree) for argument, degree in product.gammas]
+        parts += [
+            (_with_one_exponential(degree) * part, scale) for part, scale in summands(log(base))
+        ]
+    gammas = [
+        (_with_one_exponential(_with_fewest_parameters(as_term(argument))), degree)
+        for argument, degree in product.gammas
+    ]
     return linear([*parts, *_log_gammas(gammas)])
 
 
-def _shortest(term: Term) -> Term:
-    """A sum rewritten, if a parameter then cancels, as m does in m·k + (1 − m)·k."""
+def _with_fewest_parameters(term: Term) -> Term:
+    """A sum factored or expanded if a parameter then cancels, as m does in m·k + (1 − m)·k."""
     moving = [part * scale for part, scale in summands(term) if part.varies]
     if len(moving) < 2:
         return term
@@ -214,7 +228,7 @@ def _shortest(term: Term) -> Term:
     return min(term, factored, linear(pairs), key=_count_parameters)
 
 
-def _once(term: Term) -> Term:
+def _with_one_exponential(term: Term) -> Term:
     """With eᵗ/(1 + eᵗ) as 1/(1 + e⁻ᵗ), whose bounds over a wide cell are tight."""
 
     def rewritten(part: Term) -> Term:
@@ -231,7 +245,7 @@ def _count_parameters(term: Term) -> int:
 
 
 def _log_gammas(gammas: list[tuple[Term, int]]) -> list[tuple[Term, int]]:
-    """Ratios whose arguments move together stay together, since their two halves would cancel."""
+    """Σ degree·log Γ(argument). A ratio Γ(x + c)/Γ(x) stays one term, as its logs would cancel."""
     parts = []
     while gammas:
         argument, degree = gammas.pop()

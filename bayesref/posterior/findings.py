@@ -1,4 +1,4 @@
-"""A table of estimates, which every kind of criticism gives, and which shows well in a notebook."""
+"""Tables of estimates, and arithmetic on estimates that carries their errors and their absence."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -27,7 +27,7 @@ def derived(formula: Callable[..., arb | fmpq], *estimates: Estimate) -> Estimat
     """A formula of estimates, with their errors carried through it."""
     for estimate in estimates:
         if not estimate.exists:
-            return for_want_of(estimate, estimate.reason or "it rests on a value that is infinite")
+            return lacking(estimate, estimate.reason or "it rests on a value that is infinite")
     with precision_of(*estimates):
         value = formula(*(estimate.ball for estimate in estimates))
     if isinstance(value, arb) and not value.is_finite():
@@ -50,7 +50,7 @@ def as_written(value: float) -> Estimate:
 
 
 def attempt(compute: Callable[[], Estimate]) -> Estimate:
-    """One estimate that cannot be had leaves the rest of its table standing."""
+    """An estimate, with a refusal turned into a cell so that the rest of its table is kept."""
     try:
         return compute()
     except (UndefinedError, UndecidedError) as error:
@@ -69,8 +69,8 @@ def refused(error: UndefinedError | UndecidedError) -> Estimate:
     return Estimate("undefined" if is_undefined else "undecided", reason=str(error))
 
 
-def for_want_of(estimate: Estimate, reason: str) -> Estimate:
-    """What becomes of an estimate that needs this one, which is not a finite number."""
+def lacking(estimate: Estimate, reason: str) -> Estimate:
+    """The result of a formula whose input is not a finite number: undecided, or else undefined."""
     return estimate if estimate.undecided else Estimate("undefined", reason=reason)
 
 
@@ -82,6 +82,7 @@ def _errors(row: Row) -> dict[str, str]:
 
 
 def _inert(label: Any) -> Any:
+    """With control characters escaped, so that a user's label cannot act on a terminal."""
     return repr(label) if isinstance(label, str) and not label.isprintable() else label
 
 
@@ -146,7 +147,7 @@ class Findings(Mapping[Any, Row]):
         return values
 
     def _shown(self) -> "pd.DataFrame":
-        """A double would show digits that do not hold, and NaN for more than one reason."""
+        """As text, since doubles would show false digits, and NaN for undefined and undecided."""
         return self._frame(lambda estimate: estimate.shown(min(self.digits, DIGITS_ON_SCREEN)))
 
     def to_json(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Models whose log density is a Python function, which is a black box to us."""
+"""Models whose log density is a Python function, of which only values can be seen."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -34,6 +34,7 @@ class FunctionModel:
     """
 
     rows = 0
+    is_small = True
 
     def __init__(
         self,
@@ -74,8 +75,6 @@ class FunctionModel:
             if not (lower < exact(hint[name]) and upper > exact(hint[name])):
                 raise InvalidError(f"a hint for {quoted(name)} must be between {lower} and {upper}")
         return tuple(float(exact(hint[name])) for name in self.names)
-
-    is_small = True
 
     def posterior(self, digits: int | None = None) -> SmallPosterior:
         return SmallPosterior(self, digits)

@@ -47,11 +47,12 @@ _MOST_AMPLIFIED: Final = 1000
 """By how many times an expression is taken to magnify the rounding of its columns, at most."""
 _UNKNOWN: Final = -1
 _WHOLE: Final = "\0whole"
+"""A name that no column can have, for the whole number nearest to an expression."""
 _INVERSES: Final = {"+": "-", "-": "+", "*": "/", "/": "*"}
 
 
 def limits_of(dist: Distribution) -> Iterator[Tree]:
-    """Those of censoring, of truncation and of the support, from the outside in."""
+    """The limits of censoring, of truncation and of the support, from the outside in."""
     if isinstance(dist, Censored):
         yield from (dist.limits[key] for key in ("lower", "upper") if key in dist.limits)
     if isinstance(dist, Truncated):
@@ -76,12 +77,15 @@ def _ends_of_support(family: str) -> list[str]:
 OWN_FAMILIES.caches.append(_ends_of_support.cache_clear)
 
 
-def _edges(dist: Distribution) -> Iterator[tuple[Tree, fmpq]]:
-    """Expressions, each with a value at which an argument reaches the end of its range."""
+def _domain_boundaries(dist: Distribution) -> Iterator[tuple[Tree, fmpq]]:
+    """Expressions, each with the value at which an argument would leave its domain.
+
+    In binomial(n=n, p=x/0.3), x/0.3 has the value 1.
+    """
     if isinstance(dist, Family):
         for argument in catalogue.subject(dist.name).arguments:
             tree, (lower, upper) = dist.arguments[argument.name], argument.kind.domain
-            yield from _differences(tree, is_bounded=not isinstance(lower, Infinity))
+            yield from _bounded_sums(tree, is_bounded=not isinstance(lower, Infinity))
             if not isinstance(upper, Infinity) and not isinstance(tree, Name):
                 yield tree, upper
     if isinstance(dist, Censored):
@@ -89,14 +93,14 @@ def _edges(dist: Distribution) -> Iterator[tuple[Tree, fmpq]]:
         yield from ((flag, ONE) for flag in flags if not isinstance(flag, Name))
     if isinstance(dist, Mixture):
         for weight, _ in dist.parts:
-            yield from _differences(weight, is_bounded=True)
+            yield from _bounded_sums(weight, is_bounded=True)
         yield Chain(Number(ZERO), tuple(("+", weight) for weight, _ in dist.parts)), ONE
     for inner in parts_of(dist):
-        yield from _edges(inner)
+        yield from _domain_boundaries(inner)
 
 
 def _arguments(dist: Distribution) -> Iterator[tuple[Kind, Tree]]:
-    """Those of every family in it."""
+    """The arguments of every family in a distribution."""
     if isinstance(dist, Family):
         yield from (
             (a.kind, dist.arguments[a.name]) for a in catalogue.subject(dist.name).arguments
@@ -106,20 +110,20 @@ def _arguments(dist: Distribution) -> Iterator[tuple[Kind, Tree]]:
 
 
 def _may_be_rounded(tree: Tree) -> bool:
-    """Whether a cell that stands for this may differ from it."""
+    """Whether data that stand for this expression may hold it rounded."""
     if isinstance(tree, Number):
         return isinstance(tree.value, fmpq) and nearest(tree.value, np.float32) != tree.value
     return not isinstance(tree, Name)
 
 
-def _differences(tree: Tree, *, is_bounded: bool) -> Iterator[tuple[Tree, fmpq]]:
-    """The sums within an expression that may not be negative, or within a root, power or log."""
+def _bounded_sums(tree: Tree, *, is_bounded: bool) -> Iterator[tuple[Tree, fmpq]]:
+    """Sums that must not be negative: all if `is_bounded`, else those in a root, power or log."""
     if is_bounded and isinstance(tree, Chain) and tree.rest[0][0] in "+-":
         yield tree, ZERO
     is_bounded |= isinstance(tree, Call) and tree.name in ("sqrt", "log")
     for place, branch in enumerate(branches(tree)):
         is_base = isinstance(tree, Call) and tree.name == "**" and not place
-        yield from _differences(branch, is_bounded=is_bounded or is_base)
+        yield from _bounded_sums(branch, is_bounded=is_bounded or is_base)
 
 
 def _solutions(tree: Tree, target: Tree) -> Iterator[tuple[str, Tree]]:
@@ -142,7 +146,7 @@ def _comparisons(
 ) -> list[tuple[str, Tree]]:
     """Each column with a limit that it is compared with. `ends` are those of the priors."""
     found = []
-    for tree, value in _edges(dist):
+    for tree, value in _domain_boundaries(dist):
         if not ends.keys() & names(tree):
             found += list(_solutions(tree, Number(value)))[:1]
     for limit in limits_of(dist):
@@ -167,8 +171,8 @@ class Observations(Rows):
     ) -> None:
         super().__init__(table, columns)
         limits = _comparisons(dist, columns[0], ends)
-        # A scale can shrink onto rows that equal a fixed centre, so those ties matter too.
-        self._centres = [
+        # Rows that equal a fixed location can make a scale's posterior improper, so they count too.
+        self._locations = [
             tree
             for kind, tree in _arguments(dist)
             if kind.role is Role.LOCATION
@@ -178,7 +182,7 @@ class Observations(Rows):
         ]
         self._comparisons = [
             (name, limit, np.full(len(self.counts), _UNKNOWN, dtype=np.int8))
-            for name, limit in dict.fromkeys([*limits, *((columns[0], x) for x in self._centres)])
+            for name, limit in dict.fromkeys([*limits, *((columns[0], x) for x in self._locations)])
         ]
         for kind, tree in _arguments(dist):
             if kind.is_whole and isinstance(tree, Chain) and self.values.keys() >= set(names(tree)):
@@ -205,6 +209,7 @@ class Observations(Rows):
                     self.values[name][row] = value
 
     def terms(self, chosen: Array) -> dict[str, Term]:
+        """The columns of some rows, with the limit itself in place of cells that stand for it."""
         terms, placed = super().terms(chosen), set()
         for name, tree, is_at in self._comparisons:
             if name in placed:
@@ -249,7 +254,7 @@ class Observations(Rows):
                 continue
             readings += [fmpq(*x.as_integer_ratio()) for x in computed[:, place] if np.isfinite(x)]
             match = form.match(self.text(name, row), readings)
-            if match is Match.DOUBTFUL and tree not in self._centres:
+            if match is Match.DOUBTFUL and tree not in self._locations:
                 raise BadRows(
                     f"{quoted(name)} is {shown(self.briefest(name, rows[[k]])[0])}, which may be"
                     f" the limit {shown(exactly[k])} rounded, or a value beside it; write it to"

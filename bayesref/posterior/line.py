@@ -1,4 +1,4 @@
-"""A one-parameter posterior from a black-box log density, to about 30 digits.
+"""A one-parameter posterior from the values of a log density, to about 30 digits, for the laws.
 
     posterior = LinePosterior(lambda x: 300 * x.log() + 700 * (1 - x).log(), (0, 1), hints=["0.3"])
     posterior.evidence, posterior.log_evidence      # of the density as given, unnormalised
@@ -78,7 +78,7 @@ class LinePosterior:
             """The working precision."""
         self._rule = quadrature.gauss_legendre(max(16, self._goal // 2), self.bits)
         with session(self.bits):
-            # Beside Gauss's nodes, a sentinel just inside each end.
+            # Beside Gauss's nodes, a point just inside each end, which shows a jump there.
             edge = 1 - arb((1, -self._goal))
             self._places = [-edge, *self._rule.nodes, edge]
             kinks = [self.transform.inverse(x).mid() for x in self._inside(breaks)]

@@ -21,12 +21,18 @@ USUAL_DIGITS: Final = (30, 30, 15, 8)
 MAX_DIGITS: Final = (200, 200, 30, 15)
 """By the number of parameters."""
 MAX_CERTIFIED_ROWS: Final = 10_000
-"""Distinct rows that do not collapse into sums."""
+"""Distinct rows that do not reduce to sufficient statistics."""
 
 _DIGITS_IN_DOUBLES: Final = 11
 
 
 class Methods:
+    """The engines of one small model.
+
+    The certified engine is tried first where there is one parameter. The estimating engine of
+    `boxes` takes every other model, and any single value that cannot be proved.
+    """
+
     def __init__(self, problem: Problem, digits: int | None) -> None:
         size = len(problem.variables)
         if digits is not None and (type(digits) is not int or not 1 <= digits <= MAX_DIGITS[size]):
@@ -41,6 +47,7 @@ class Methods:
         self._goal = bits_for(self.digits)
         self._certified: dict[int, CertifiedEngine] = {}
         self._obstacle = ""
+        """Why a model of one parameter has no proof."""
 
     def _proving(self, goal: int) -> CertifiedEngine:
         if goal not in self._certified:
@@ -63,12 +70,13 @@ class Methods:
 
     @cached_property
     def main(self) -> Engine:
-        """An engine that has found the evidence."""
+        """The best engine that can compute the evidence, which it has done."""
         if not self._problem.variables:
             raise InvalidError("the model has no parameters")
         if len(self._problem.variables) == 1 and not self._problem.is_black_box:
             self._obstacle = (
-                f"more than {MAX_CERTIFIED_ROWS:,} distinct rows do not collapse into sums"
+                f"there are more than {MAX_CERTIFIED_ROWS:,} distinct rows, which do not reduce to"
+                " sufficient statistics"
             )
             try:
                 if not self._is_large:
@@ -84,13 +92,14 @@ class Methods:
         if self._problem.is_black_box:
             return [
                 *notes,
-                "The density is a black box, assumed to have no peak away from the hints.",
+                "The density is a Python function, assumed to have no mode away from the hints.",
             ]
         notes.append(
-            "Bounds on the density leave no room for other mass, out to the ends of the support."
+            "Bounds on the density show that no mode or mass was missed, anywhere in the support."
             if self.main.tails_are_bounded
-            else "Bounds on the density leave no room for other mass within a factor of 1e9 of the"
-            " model's numbers. Beyond that the mass is estimated, from the rate at which it falls."
+            else "Bounds on the density show that no mode or mass was missed within a factor of 1e9"
+            " of the model's numbers. The mass of the tails beyond that is estimated, from the rate"
+            " at which they fall."
         )
         return notes + [f"There is no proof because {self._obstacle}."] * bool(self._obstacle)
 

@@ -40,9 +40,11 @@ _DIGITS_IN_DOUBLES: Final = 9
 
 
 class Prior(NamedTuple):
+    """One parameter's prior, as formulas in it and in the parameters above it."""
+
     variable: Term
     pieces: list[tuple[Support, Term]]
-    """The stretches on which the log density has one formula, in ascending order."""
+    """The intervals on which the log density has one formula, in ascending order."""
     proper: bool
 
     @property
@@ -55,7 +57,7 @@ class Prior(NamedTuple):
         return sorted({x for span, _ in self.pieces for x in span if not isinstance(x, Infinity)})
 
     def within(self, span: Support) -> "Prior":
-        """The same density, which is not scaled up, on less of its support."""
+        """The same density on less of its support. It is not normalised again."""
         cut = [((max(a, span[0]), min(b, span[1])), density) for (a, b), density in self.pieces]
         if not (kept := [(ends, density) for ends, density in cut if ends[0] < ends[1]]):
             raise InvalidError(
@@ -112,6 +114,7 @@ def read_priors(texts: Mapping[str, str]) -> dict[str, Prior]:
 
 
 def problem_of(priors: Mapping[str, Prior], log_likelihood: Term) -> Problem:
+    """The log of prior × likelihood, on a box for each combination of the priors' pieces."""
     subdomains = [
         Subdomain(
             tuple(span for span, _ in pieces),
@@ -169,7 +172,7 @@ class Model:
         if self.is_small:
             self._read_exactly()
         else:
-            self.declarations  # noqa: B018  # Mistakes are named at once.
+            self.declarations  # noqa: B018  # Read now, so that a mistake is raised here.
 
     @property
     def priors(self) -> dict[str, str]:
@@ -205,7 +208,7 @@ class Model:
         self._confine(self._priors)
 
     def _confine(self, priors: Mapping[str, Prior]) -> None:
-        """Take these priors, cut to where the data are possible, and check the lines there."""
+        """Restrict these priors to where the data are possible, and check the likelihood there."""
         self._priors = dict(priors)
         for parameter, span in self._confinements:
             self._priors[parameter.detail] = self._priors[parameter.detail].within(span)
@@ -214,6 +217,7 @@ class Model:
                 _check(requirements, self._priors)
 
     def _line(self, response: str) -> Term:
+        """The log likelihood of one observed column, summed over its rows."""
         with at_key(line_name("likelihood", response)):
             dist = self.dists[response] = distributions.read(self.likelihood[response])
             requirements = self._requirements[response] = []
@@ -265,7 +269,7 @@ class Model:
 
     @property
     def proper(self) -> bool:
-        """Whether every prior is."""
+        """Whether every prior is proper."""
         if not self.is_small:
             return self.joint.proper
         return all(prior.proper for prior in self._priors.values())
@@ -279,7 +283,10 @@ class Model:
         return problem_of(self._priors, self.log_likelihood_term)
 
     def posterior(self, digits: int | None = None) -> Posterior:
-        """Computed as it is asked for: to 30, 15 or 8 digits for a small model, and else to 6."""
+        """The posterior, each of whose values is computed when it is first asked for.
+
+        By default it has 30, 15 or 8 digits for a small model of 1, 2 or 3 parameters, and else 6.
+        """
         if self.is_small:
             small = SmallPosterior(self, digits)
             if (
@@ -299,7 +306,7 @@ class Model:
 
     @cached_property
     def is_quicker_in_doubles(self) -> bool:
-        """Whether a small model has many rows, and a form that leaves no other mode to look for."""
+        """Whether a small model has many rows and is log-concave, so that it has only one mode."""
         if len(self.priors) < 2 or self.problem.rows < _MANY_ROWS:
             return False
         from bayesref.posterior.multilevel.structure import is_concave

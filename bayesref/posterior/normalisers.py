@@ -8,12 +8,16 @@ Span = tuple[Limit, Limit]
 
 
 def log_difference(larger: Term, smaller: Term) -> Term:
-    """log(e^larger − e^smaller). The gamma of shape 1 has the cdf 1 − e⁻ᶻ."""
+    """log(e^larger − e^smaller), with 1 − e⁻ᶻ written as the cdf of a gamma of shape 1."""
     return larger + tails.LOWER_GAMMA(log(larger - smaller), 1)
 
 
 def truncated_normal(plain: Term, x: Term, span: Span, mean: Term, sd: Term) -> Term:
-    """With the mean far outside the limits, the density and its normaliser cancel in `plain`."""
+    """The log density at x of a normal truncated to `span`.
+
+    `plain` is the log density less the log normaliser, and the two cancel when the mean is far
+    outside the limits. There it is written with Mills's ratio, and the common square left out.
+    """
     gaps, rooms = _gaps(mean, span), _gaps(x, span)
     for gap, room in zip(gaps, rooms, strict=True):
         near = tails.log_mills(-gap / sd)
@@ -27,7 +31,7 @@ def truncated_normal(plain: Term, x: Term, span: Span, mean: Term, sd: Term) -> 
 
 
 def _ceiling(x: Term, span: Span, mean: Term, sd: Term) -> Term:
-    """A bound in which nothing cancels, though the mean be far outside the limits.
+    """An upper bound on that log density, in which nothing cancels wherever the mean lies.
 
     Within min(sd, sd²/gap, half the span) of the nearest point to the mean, the density falls by
     less than e^(3/2), which bounds the mass from below.

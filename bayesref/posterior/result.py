@@ -12,7 +12,7 @@ from flint import arb, fmpq
 from bayesref.errors import InvalidError, quoted
 from bayesref.numerics.exact import Infinity, exact
 from bayesref.posterior.estimates import Estimate
-from bayesref.posterior.findings import Findings, attempt, derived, for_want_of
+from bayesref.posterior.findings import Findings, attempt, derived, lacking
 from bayesref.posterior.progress import announce
 from bayesref.symbolic.algebra import Array
 
@@ -23,15 +23,15 @@ if TYPE_CHECKING:
     from bayesref.posterior.summary import Summary
 
 USUAL_DIGITS: Final = 6
-"""Of a model that is not small."""
+"""The default for a model that is not small."""
 MAX_DIGITS_IN_DOUBLES: Final = 12
 BATCHES: Final = 50
 """Draws come in this many independent batches, whose scatter gives standard errors."""
 _MOST_SHOWN: Final = 40
 
 
-class Observed(Protocol):
-    """What any posterior's model tells."""
+class ModelFacts(Protocol):
+    """What every kind of model tells its posterior."""
 
     @property
     def proper(self) -> bool: ...
@@ -55,6 +55,7 @@ class Hdr:
 
 
 def probability(value: object, name: str) -> fmpq:
+    """A user's number, which must be strictly between 0 and 1."""
     number = exact(value)
     if isinstance(number, Infinity) or not 0 < number < 1:
         percent = "; write 95% as 0.95" if number > 1 and number < 100 else ""
@@ -122,13 +123,13 @@ class Posterior(ABC):
     `UndecidedError`. Any single estimate may also be undefined or undecided.
     """
 
-    model: Observed
+    model: ModelFacts
     names: tuple[str, ...]
     digits: int
     mass: object = "0.95"
-    """Of the intervals in its tables."""
+    """The probability of the intervals in its tables."""
     levels: Sequence[str] = ()
-    """Of further quantiles in its `summary`."""
+    """The probabilities of further quantiles in its `summary`."""
     progress: Callable[[str], None] = staticmethod(announce)
     """It is told of each long job as that begins."""
 
@@ -186,7 +187,7 @@ class Posterior(ABC):
 
     @abstractmethod
     def mean_log_likelihood(self) -> Estimate:
-        """With every constant."""
+        """The posterior mean of the log likelihood, with every constant."""
 
     @abstractmethod
     def modes(self) -> list[dict[str, Estimate]]:
@@ -201,7 +202,7 @@ class Posterior(ABC):
         """Independent draws of every name."""
 
     def most_draws(self, width: int) -> int:
-        """As many as take a few seconds, if each is turned into `width` numbers."""
+        """How many draws take a few seconds, if `width` numbers are computed from each."""
         return int(np.clip(3e7 / width, 2_000, 400_000))
 
     def variables(self, count: int, random: np.random.Generator) -> Array:
@@ -222,14 +223,14 @@ class Posterior(ABC):
         return np.array(below), np.array(errors)
 
     def correlations(self, pairs: Sequence[tuple[str, str]]) -> list[Estimate]:
-        """Of pairs of distinct names."""
+        """The correlation of each pair of distinct names."""
         return [
             derived(lambda c, x, y: c / x / y, self.covariance_of(a, b), self.sd(a), self.sd(b))
             for a, b in pairs
         ]
 
     def bic(self) -> Estimate:
-        """p counts the parameters that the likelihood depends on."""
+        """p·log n − 2·(greatest log likelihood), for the p parameters that the likelihood uses."""
         model = self._written
         if model.joint.has_latent_groups:
             reason = "BIC has no agreed count of a multilevel model's parameters"
@@ -250,7 +251,7 @@ class Posterior(ABC):
         means = {name: self.mean(name) for name in names}
         for name, mean in means.items():
             if not mean.exists:
-                return for_want_of(mean, f"the posterior mean of {name} is {mean}")
+                return lacking(mean, f"the posterior mean of {name} is {mean}")
         try:
             return model.log_likelihood(means, self.digits)
         except InvalidError:

@@ -54,7 +54,7 @@ def _in_decimals(text: str) -> str:
 
 
 def _written(text: str) -> _Written | None:
-    """None for what no rounding gives: zero, a whole number in full, a fraction, a truth value."""
+    """A cell as a decimal. None if it is exact: 0, a whole number, a fraction or a truth value."""
     try:
         decimal = Decimal(_in_decimals(text))
     except InvalidOperation:
@@ -112,7 +112,7 @@ class ColumnFormat:
 
     @cached_property
     def float_type(self) -> FloatType:
-        """Doubles of many digits that are all singles were widened from singles."""
+        """The type that was stored. Long decimals that are all float32s were widened from those."""
         if self._held not in (None, np.float64):
             return self._held or np.float64
         is_widened = self._near_singles(6e-15) and self._most_digits >= SURE_DIGITS - 1
@@ -120,7 +120,7 @@ class ColumnFormat:
 
     @cached_property
     def _may_be_singles(self) -> bool:
-        """Whether the cells are singles, printed in full, to 9 digits or more, or briefly."""
+        """Whether the cells may be float32s, printed in full, to 9 digits or more, or briefly."""
         if not self._near_singles(_SINGLE_EPS):
             return False
         if self._most_digits > _SINGLE_DIGITS:

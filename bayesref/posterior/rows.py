@@ -1,4 +1,9 @@
-"""Data as exact columns, with repeated rows counted once and unlike rows kept apart."""
+"""Data as exact columns, with repeated rows counted once.
+
+One formula is built for many rows at a time. Building it asks questions of the data, such as "is
+this row censored?". Where the rows answer differently, `agreed` raises `Disagreement`, and
+`Rows.each_group` splits them and builds a formula for each part.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -27,6 +32,8 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class InMemory(Table):
+    """A table made from Python's lists or arrays, and not read from a file."""
+
     float_types: Mapping[str, FloatType] = field(default_factory=dict)
     """Of each column that held floats."""
 
@@ -48,7 +55,7 @@ def as_table(data: Any) -> Table:
 
 
 def _float_type(values: object, listed: Sequence[object]) -> FloatType | None:
-    """The narrowest among a column's cells. An array's `tolist` has widened them."""
+    """The narrowest type of float in a column. An array is asked too, as `tolist` widens them."""
     kinds = {kind for kind in set(map(type, listed)) if issubclass(kind, float | np.floating)}
     if kinds and hasattr(values, "__array__"):
         kinds.add(np.asarray(values).dtype.type)
@@ -161,7 +168,10 @@ class Rows:
         results: list[_Result] = []
         while waiting:
             if len(waiting) + len(results) > MAX_GROUPS:
-                raise InvalidError(f"the rows fall into more than {MAX_GROUPS} kinds")
+                raise InvalidError(
+                    f"the rows fall into more than {MAX_GROUPS} kinds, which differ in censoring,"
+                    " in which cells are zero, or in a truncated distribution's arguments"
+                )
             chosen = waiting.pop()
             try:
                 results.append(build(self.terms(chosen), chosen))

@@ -73,10 +73,12 @@ def shown(value: fmpq) -> str:
 
 
 def mistake(term: Term, problem: str, rows: Any) -> InvalidError:
+    """The error for a bad value, which will name the first of `rows` if it comes from data."""
     return BadRows(problem, rows) if term.rowwise else InvalidError(problem)
 
 
 def is_below(a: Limit, b: Limit) -> bool:
+    """a < b, for terms without parameters. Rows that answer differently raise `Disagreement`."""
     if isinstance(a, Infinity) or isinstance(b, Infinity):
         return a is not b and (a is NEG_INF or b is INF)
     return agreed(_below(a, b))
@@ -140,6 +142,7 @@ class Scope:
         }
 
     def require(self, term: Term, lower: Extended, upper: Extended, rule: str) -> None:
+        """lower ≤ term ≤ upper: checked now for data, and recorded if it holds a parameter."""
         if term.varies:
             self.requirements.append(Requirement(term, lower, upper, rule))
             return

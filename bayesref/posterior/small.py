@@ -18,7 +18,7 @@ from bayesref.posterior.estimates import Estimate
 from bayesref.posterior.findings import derived
 from bayesref.posterior.methods import Methods, as_estimate
 from bayesref.posterior.progress import steps
-from bayesref.posterior.result import Hdr, Observed, Posterior, probability
+from bayesref.posterior.result import Hdr, ModelFacts, Posterior, probability
 from bayesref.posterior.scope import Scope
 from bayesref.symbolic import expressions
 from bayesref.symbolic.algebra import Array, Term, rational
@@ -26,7 +26,7 @@ from bayesref.symbolic.evaluation import Points
 from bayesref.symbolic.fields import BALLS
 
 _MEANS_AT_ONCE: Final = (1, 1024, 1024, 256)
-"""By the number of parameters. Each lot evaluates the density anew, and is held in memory."""
+"""By the number of parameters. Each batch evaluates the density anew, and is held in memory."""
 _MOST_PROVED_MEANS: Final = 40
 _DIGITS_OF_MANY: Final = 10
 _JOBS: Final = {
@@ -39,8 +39,8 @@ _JOBS: Final = {
 _Value = TypeVar("_Value")
 
 
-class Described(Observed, Protocol):
-    """What a posterior needs of a model."""
+class ExactModel(ModelFacts, Protocol):
+    """A model that has been read into one exact formula: a small `Model`, or a `FunctionModel`."""
 
     @property
     def problem(self) -> Problem: ...
@@ -51,9 +51,9 @@ class Described(Observed, Protocol):
 
 
 class SmallPosterior(Posterior):
-    model: Described
+    model: ExactModel
 
-    def __init__(self, model: Described, digits: int | None = None) -> None:
+    def __init__(self, model: ExactModel, digits: int | None = None) -> None:
         self.model = model
         self.problem = model.problem
         self.names = tuple(self.problem.names)
@@ -239,7 +239,7 @@ class SmallPosterior(Posterior):
     def draws(self, count: int, seed: int | None = None) -> dict[str, Array]:
         from bayesref.posterior.multilevel.posterior import MultilevelPosterior
 
-        self.log_integral  # noqa: B018  # The surer method decides whether it is proper.
+        self.log_integral  # noqa: B018  # This raises if the posterior is improper.
         return MultilevelPosterior(self._written).draws(count, seed)
 
     def bic(self) -> Estimate:
@@ -253,6 +253,7 @@ class SmallPosterior(Posterior):
 
 
 def _moment(engine: Engine, *axes: int) -> Mean:
+    """E ∏ (xₖ − centreₖ) over one or two axes."""
     if axes not in (moments := engine.moments()):
         raise UndecidedError("it is not clear whether this moment exists")
     return moments[axes]

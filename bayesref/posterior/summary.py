@@ -21,7 +21,7 @@ MOST_IN_COVARIANCE: Final = 30
 
 @dataclass
 class Summary:
-    """Making one computes all that it holds."""
+    """The report of a posterior. All its estimates are computed when it is made."""
 
     posterior: Posterior
     mass: fmpq
@@ -82,7 +82,7 @@ class Summary:
 
     @property
     def _essentials(self) -> dict[str, Any]:
-        """A derived quantity's covariances are given where they come cheaply."""
+        """The estimates whose absence is reported. A large model's covariances are optional."""
         optional = ["modes", *["covariance"] * (not self._is_small)]
         return {key: branch for key, branch in self.estimates.items() if key not in optional}
 
@@ -96,7 +96,9 @@ class Summary:
             notes.append(f"Only {self.digits} of {posterior.digits} digits could be established.")
         has_contour = self.hdr and self.hdr.contour
         if has_contour and isinstance(posterior, SmallPosterior) and posterior.has_pole:
-            notes.append("The HDR includes the pole, around which the contour may omit a sliver.")
+            notes.append(
+                "The density has a pole inside the HDR, and the contour may be incomplete near it."
+            )
         if len(self.estimates.get("modes", ())) > 1:
             notes.append("Several points tie for the mode; the least is shown, and --json has all.")
         return notes + self._reasons(self._essentials)
@@ -115,7 +117,7 @@ class Summary:
 
     @cached_property
     def digits(self) -> int:
-        """Those that hold in the evidence, the sds, and the means counted from their sds' first."""
+        """The fewest that hold in the evidence, an sd, or a mean judged on the scale of its sd."""
         rows, evidence = self.estimates["parameters"].values(), self.posterior.log_integral
         pairs = [
             (evidence, arb(1)),

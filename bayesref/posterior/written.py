@@ -48,6 +48,8 @@ def _is_plain_prior(dist: Distribution) -> bool:
 
 @dataclass(frozen=True)
 class Lines:
+    """The tables of a model file, each from a key to its text, and the data."""
+
     priors: Mapping[str, str]
     likelihood: Mapping[str, str]
     data: Table
@@ -65,7 +67,7 @@ class Lines:
         )
 
     def response(self, key: str) -> Tree:
-        """A column wins over an expression."""
+        """What a line of the likelihood observes: the column of that name, or an expression."""
         try:
             tree = Name(key) if self.data.has(key) else expressions.parse(key)
         except InvalidError:
@@ -101,7 +103,7 @@ class Lines:
                 return False
             dist = distributions.read(text)
             return not distributions.is_circular(dist) and (not is_prior or _is_plain_prior(dist))
-        except BayesrefError:  # The other lines choose the reader, which names the mistake.
+        except BayesrefError:  # Whichever reader the other lines choose reports the mistake.
             return True
 
     def _is_exact(self, tree: Tree) -> bool:

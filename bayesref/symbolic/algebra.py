@@ -92,7 +92,7 @@ class Term:
 def node(
     op: str, args: tuple[Term, ...] = (), detail: Any = None, *, positive: bool = False
 ) -> Term:
-    """The node as it stands, with no simplification."""
+    """The one node with these contents, with no simplification."""
     # Rationals hash slowly, and not at all while Python shuts down.
     numbers = detail if isinstance(detail, tuple) else [detail] if op == "number" else None
     key = op, args, detail if numbers is None else tuple(map(str, numbers)), positive
@@ -205,7 +205,7 @@ def linear(pairs: _Pairs) -> Term:
 
 
 def _as_fraction(parts: Mapping[Term, fmpq]) -> Term | None:
-    """A difference over its common denominator, if that leaves nothing to cancel."""
+    """A difference of two parts over its common denominator, if the numerator then has one sign."""
     for part in parts:
         for base, power in factors(part):
             if power == -1 and base.op == "sum" and base.positive:
@@ -312,6 +312,7 @@ def log(argument: Operand) -> Term:
 
 
 def _log_of_product(term: Term, part: Term, scale: fmpq) -> Term:
+    """log(term), for term = scale·part. Factors of unknown sign stay under one log."""
     for base, power in factors(part):
         if power == -1 and scale > 0 and base.op == "sum" and base.positive:
             # a/(a + b) is 1/(1 + b/a), whose log keeps its digits when it is small.
@@ -359,7 +360,7 @@ def log_rising(start: Term, steps: Term) -> Term:
 
 
 def either(guide: Term, if_negative: Term, otherwise: Term) -> Term:
-    """Two forms of one value, with a guide to which is the more accurate."""
+    """Two formulas for one value. The first is the more accurate where `guide` is negative."""
     return node("either", (guide, if_negative, otherwise))
 
 

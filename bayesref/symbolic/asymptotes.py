@@ -55,6 +55,7 @@ def _with_intercept(x: Affine, intercept: Array) -> Affine:
 
 
 def _at_far(x: Affine) -> Array:
+    """The value where every τ is `_FAR`."""
     return np.asarray(x[0] + _FAR * x[1:].sum(axis=0))
 
 
@@ -64,6 +65,7 @@ def _lesser(a: Affine, b: Affine) -> Affine:
 
 
 def _greater(a: Affine, b: Affine) -> Affine:
+    """Of two lower bounds, the one that is higher at τ = `_FAR`."""
     return np.where(_at_far(b) > _at_far(a), b, a)
 
 
@@ -90,7 +92,7 @@ def _log_sum_as_steep(parts: Affine, other: Affine) -> Array:
 
 
 def _log_sum_below(parts: Affine) -> Affine:
-    """A lower bound on log Σ exp(part), with the slopes of the part that leads far out."""
+    """A lower bound on log Σ exp(part), with the slopes of the part that is greatest far out."""
     lead = np.take_along_axis(parts, _at_far(parts).argmax(axis=0)[None, None], axis=1)[:, 0]
     return _with_intercept(lead, _log_sum_as_steep(parts, lead))
 
@@ -239,7 +241,9 @@ def _cached(method: _Method) -> _Method:
 class Asymptotes:
     """Affine bounds on formulas, given a lower and an upper one for each variable.
 
-    Each bound is on sign·term, for a sign of ±1. Call them with NumPy's warnings off.
+    Each bound is on sign·term, for a sign of ±1. `upper` bounds a value. `log_most` and `log_least`
+    bound its log, which suits products and exponentials. They call each other, node by node. Call
+    them with NumPy's warnings off.
     """
 
     def __init__(self, variables: Mapping[Term, tuple[Affine, Affine]]) -> None:
@@ -283,7 +287,7 @@ class Asymptotes:
         return reduce(_lesser, bounds) if is_any else _stacked(bounds).max(axis=1)
 
     def _alternatives(self, term: Term, sign: int) -> tuple[tuple[Term, ...], bool]:
-        """Terms, and whether sign·term is below each of them or only below their greatest."""
+        """Terms that bound sign·term above, and whether each does, or only their maximum."""
         if term.op == "either":
             return term.args[1:], True
         if term.op == "capped":
@@ -332,6 +336,7 @@ class Asymptotes:
         return np.where(share < 1, kept.sum(axis=1), plain)
 
     def _upper_of_product(self, term: Term, sign: int) -> Affine:
+        """From the bounds on its log. A factor is `slow` if it grows like a polynomial."""
         if term.op == "product" and not all(base.varies for base in term.args):
             return self._upper_of_sum(term, sign)
         most = self.log_most(term, sign)
@@ -459,6 +464,7 @@ class Asymptotes:
 
     @_cached
     def _log_most_size(self, term: Term) -> Affine:
+        """An upper bound on log |term|."""
         if term is ONE_TERM or term.op != "product" or not term.varies:
             if term.positive:
                 return self.log_most(term, 1)

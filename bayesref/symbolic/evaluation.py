@@ -1,4 +1,4 @@
-"""Evaluating a formula in some arithmetic, each node once; and the plainest one, at points."""
+"""Evaluating a formula in some arithmetic, each node once; and `Points`, the plainest kind."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -50,7 +50,10 @@ def constants(term: Term, field: Field) -> Array:
 
 @cached_on_term
 def plan(term: Term) -> list[tuple[Term, Term]]:
-    """A sum or a product as Σ constant·part. Parts that are the same for all rows come first."""
+    """A sum or a product as (constant, part) pairs to be multiplied and added.
+
+    Each varying part appears once. Pairs without rows come first, as they are cheap to add.
+    """
     gathered: dict[Term, list[tuple[Term, fmpq]]] = {}
     for part, scale in summands(term):
         varying = algebra.product(f for f in factors(part) if f[0].varies)
@@ -98,7 +101,8 @@ class Evaluation(ABC, Generic[Value]):
         return value
 
     @abstractmethod
-    def fixed(self, term: Term) -> Value: ...
+    def fixed(self, term: Term) -> Value:
+        """The value of a term that holds no variable."""
 
     @abstractmethod
     def add(self, a: Value, b: Value) -> Value: ...
@@ -155,7 +159,7 @@ class Points(Evaluation[Array]):
     def _exp(self, argument: Term) -> Array:
         if self.field is not BALLS or not argument.rowwise:
             return np.exp(self.of(argument))
-        # On a grid, parts along different axes are small arrays, and a ball's exp is dear.
+        # On a grid, parts along different axes are small arrays, and a ball's exp is costly.
         by_shape: dict[tuple[int, ...], Array] = {}
         for part in (self._scaled(*pair) for pair in plan(argument)):
             by_shape[part.shape] = by_shape[part.shape] + part if part.shape in by_shape else part

@@ -117,6 +117,8 @@ def parse(text: str) -> Tree:
 
 
 class _Parser:
+    """Recursive descent. From the loosest: or, and, not, comparisons, + −, × ÷, signs, powers."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self.tokens = [_token(found) for found in _TOKEN.finditer(text.rstrip())]
@@ -149,7 +151,7 @@ class _Parser:
         self.depth -= 1
 
     def whole(self) -> Tree:
-        tree = self.either()
+        tree = self.expression()
         if self.tokens[self.at].kind != "end":
             raise self.mistake("an operator or the end")
         return tree
@@ -160,7 +162,7 @@ class _Parser:
             rest.append((sign, operand()))
         return Chain(first, tuple(rest)) if rest else first
 
-    def either(self) -> Tree:
+    def expression(self) -> Tree:
         return self.chain(lambda: self.chain(self.comparison, "and"), "or")
 
     def comparison(self) -> Tree:
@@ -193,15 +195,15 @@ class _Parser:
     def atom(self) -> Tree:
         if self.take("("):
             with self.nested():
-                tree = self.either()
+                tree = self.expression()
             if not self.take(")"):
                 raise self.mistake("a closing bracket")
             return tree
         if self.take("["):
             with self.nested():
-                entries = [self.either()]
+                entries = [self.expression()]
                 while self.take(","):
-                    entries.append(self.either())
+                    entries.append(self.expression())
             if not self.take("]"):
                 raise self.mistake("a comma or a closing square bracket")
             return Call(LIST, tuple(entries))
@@ -225,9 +227,9 @@ class _Parser:
                 if key in keywords:
                     raise InvalidError(f"{quoted(name)} is given {quoted(key)} twice")
                 self.at += 2
-                keywords[key] = self.either()
+                keywords[key] = self.expression()
             else:
-                arguments.append(self.either())
+                arguments.append(self.expression())
             if not self.take(",") and self.tokens[self.at].text != ")":
                 raise self.mistake("a comma or a closing bracket")
         return Call(name, tuple(arguments), tuple(keywords.items()))
@@ -245,7 +247,7 @@ def _token(found: re.Match[str]) -> _Token:
 
 
 def _subscript(found: re.Match[str]) -> str:
-    """Without its quotes, or the spaces between numbers."""
+    """An index in one spelling: without its quotes, or the spaces between numbers."""
     inside = found[1].strip()
     if re.fullmatch(r"[0-9,\s]+", inside):
         return f"[{''.join(inside.split())}]"
@@ -338,7 +340,7 @@ def _operand(
 
 
 def check_call(call: Call) -> None:
-    """That it is one of `FUNCTIONS`, with the right number of arguments."""
+    """Refuse a call unless it is of one of `FUNCTIONS`, with the right number of arguments."""
     name = call.name
     if name == LIST:
         raise InvalidError("a list stands where a number is expected")
@@ -362,6 +364,8 @@ def _check_operation(tree: Chain | Call, functions: Functions) -> None:
 
 
 def _special(name: str) -> Callable[[Any], Any]:
+    """One of SciPy's functions, imported only if an expression uses it."""
+
     def function(x: Any) -> Any:
         import scipy.special
 

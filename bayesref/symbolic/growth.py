@@ -22,7 +22,7 @@ from bayesref.symbolic.intervals import Interval, Intervals
 from bayesref.symbolic.tails import kernel_of, mills
 
 Order: TypeAlias = tuple[fmpq, fmpq]
-"""q and p, so that a greater order outgrows a lesser."""
+"""The (q, p) of e^(qt)·t^p. As tuples they compare by their rate of growth."""
 Coefficient: TypeAlias = fmpq | Interval
 Expansion: TypeAlias = Mapping[Order, Coefficient]
 
@@ -70,6 +70,7 @@ def _where(mask: Any, a: Coefficient, b: Coefficient) -> Coefficient:
 
 
 def _chosen(mask: Any, a: Expansion, b: Expansion) -> Expansion:
+    """a in the rows where the mask is true, and b in the others."""
     both = {order: _where(mask, a.get(order, ZERO), b.get(order, ZERO)) for order in {*a, *b}}
     return {order: each for order, each in both.items() if not _is_zero(each)}
 
@@ -95,7 +96,7 @@ class Growth(Evaluation[Expansion]):
         return _span(0, extreme) if order < reference else _span(extreme, arb.pos_inf())
 
     def over(self, x: Expansion, order: Order) -> Interval:
-        """The range of x divided by an order, which may be of less than the leading one."""
+        """The range of x/(e^(qt)·t^p). It is unbounded if x has a term of a higher order."""
         with np.errstate(all="ignore"):
             if x and (top := max(x)) > order:
                 return _bounds.multiply(self.over(x, top), self._ratio(top, order))

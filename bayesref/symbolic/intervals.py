@@ -94,7 +94,7 @@ class Intervals(Evaluation[Interval]):
 
     def logaddexp_of(self, terms: list[Interval]) -> Interval:
         lows, highs = zip(*terms, strict=True)
-        # Balls make nothing of an infinite end.
+        # Arb gives NaN for a term of −∞.
         highs = tuple(self._floored(high, -1e300) for high in highs)
         low, high = self.between(self.field.logaddexp(lows), self.field.logaddexp(highs))
         return Interval(self.field.most([low, *lows]), high)

@@ -1,4 +1,8 @@
-"""Sums over rows of data. What can be summed once, whatever the variables are, is summed once."""
+"""Sums over rows of data, reduced to sufficient statistics wherever the formula allows.
+
+Σ f(data)·g(variables) becomes a number times g, and a sum of squared linear forms becomes a few
+squares. Anything else stays a `total` node, which goes through the rows at each evaluation.
+"""
 
 from typing import Any
 

@@ -47,7 +47,7 @@ class TaylorModel(NamedTuple):
 
 
 def _is_plain(number: Any) -> bool:
-    """Whether it is the integer that stands for no remainder, or for no change of sign."""
+    """Whether it is a Python int: 0 for no remainder, or 1 for a positive sign. No work is due."""
     return isinstance(number, int)
 
 
@@ -91,7 +91,7 @@ def _tighter(first: TaylorModel, second: TaylorModel) -> TaylorModel:
 
 
 def _may_be_loose(term: Term, rest: Any) -> bool:
-    """Whether to try a second bound: the first is wide, and it need not be done for each row."""
+    """Whether to try a second bound: the first is wide, and the term is not one for each row."""
     return not (term.rowwise or np.all(rest < 0.02))
 
 
@@ -276,7 +276,7 @@ class TaylorModels(Evaluation[TaylorModel]):
         near = _composed(w, value, hazard, extra + _log_reach(plain + extra) - plain - extra)
         if term.detail is not NORMAL or not (far := w.value < _FAR).any():
             return near
-        # That bound needs a reach below 1/|w|. Through Mills's ratio, it may be near |w|.
+        # That bound needs a reach below 1/|w|. The one through Mills's ratio allows nearly |w|.
         return _chosen(far, self.of(_by_mills(term)), near)
 
     def _tail_by_differences(self, term: Term) -> TaylorModel:

@@ -28,6 +28,7 @@ Run = tuple[Segment, Edge, Edge]
 
 
 def _ends(runs: Sequence[Run]) -> list[tuple[Segment, int]]:
+    """The ends of the support that the runs reach, each as a segment and a side of ±1."""
     return [
         (s, side) for s, *edges in runs for side, t in zip((-1, 1), edges, strict=True) if t is None
     ]
@@ -56,6 +57,7 @@ class CertifiedEngine:
 
     @cached_property
     def _masses(self) -> list[arb]:
+        """Each segment's. It refuses an improper posterior and lays the panels, so comes first."""
         for segment, side in _ends(self._everywhere):
             if tail_sign(segment, side, ONE_TERM):
                 raise UndefinedError(
@@ -72,7 +74,7 @@ class CertifiedEngine:
         return self._evidence.log()
 
     def _filled_cells(self, segment: Segment) -> list[tuple[Cell, arb]]:
-        """The panels that hold any mass to speak of, with about that mass."""
+        """The panels whose mass is not negligible, each with about that mass."""
         _ = self._masses
         cells = map(segment.cell, segment.breaks, segment.breaks[1:])
         return [(cell, cell.nodes[1].sum().mid()) for cell in cells if cell.nodes]
@@ -223,6 +225,7 @@ class CertifiedEngine:
         return runs
 
     def region(self, mass: fmpq) -> Region:
+        """By Newton's method on the log level, whose slope is the mass that crosses the ends."""
         _refuse_plateaus([segment.log_density for segment in self.segments])
         seen: list[tuple[arb, arb, list[Run]]] = []
 

@@ -56,7 +56,7 @@ def _tail_bound(segment: Segment, side: int, start: int, term: Term, edge: arb) 
 
 
 def _exp_above(x: arb) -> arb:
-    """An exact number no less than eˣ. Past a point, exponents are only a burden."""
+    """An exact number no less than eˣ. Vast exponents are clipped, as they are slow."""
     if not x < 2**100:
         return arb.pos_inf()
     return (x.upper() if x > -(2**100) else arb(-(2**99))).exp().upper()

@@ -87,7 +87,7 @@ class Cell:
             self._locals[term] = local(self._models, term)
         return self._locals[term]
 
-    def near_range(self, term: Term) -> tuple[arb, arb]:
+    def taylor_range(self, term: Term) -> tuple[arb, arb]:
         """Exact bounds on the cell, from its Taylor model."""
         if not (found := self.local(term)).is_finite:
             return arb.neg_inf(), arb.pos_inf()
@@ -95,17 +95,17 @@ class Cell:
         swing = abs(found.slope) / RADIUS + found.rest / RADIUS**2
         return (found.value - swing).lower(), (found.value + swing).upper()
 
-    def far_range(self, term: Term) -> tuple[arb, arb]:
+    def interval_range(self, term: Term) -> tuple[arb, arb]:
         """Exact bounds on the cell, from intervals, which do better where it is wide."""
         low, high = self._intervals(term)
         self._intervals.forget_rows()
         return low.item(), high.item()
 
     def range(self, term: Term) -> tuple[arb, arb]:
-        low, high = self.near_range(term)
+        low, high = self.taylor_range(term)
         if self.local(term).rest < 1:
             return low, high
-        far_low, far_high = self.far_range(term)
+        far_low, far_high = self.interval_range(term)
         return max(low, far_low), min(high, far_high)
 
 
@@ -143,7 +143,7 @@ class Segment:
         return local(self.sums.taylor_models(centre, radius), term)
 
     def slope_at(self, term: Term, t: arb) -> arb:
-        """The derivative in t. It is exact in the radius, and a tiny disc fits any interpolant."""
+        """The derivative in t. Any radius gives it, and a tiny disc fits inside an interpolant."""
         return self.local(term, t, _TINY_RADIUS).slope / _TINY_RADIUS
 
     def cell(self, lower: arb, upper: arb) -> Cell:

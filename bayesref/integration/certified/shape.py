@@ -34,7 +34,7 @@ def _sign(low: arb, high: arb) -> int:
 
 
 def _too_intricate() -> UndecidedError:
-    return UndecidedError(f"the formula's shape did not emerge from {MAX_CELLS:,} intervals")
+    return UndecidedError(f"a search for roots or maxima did not finish in {MAX_CELLS:,} intervals")
 
 
 def _far_sign(segment: Segment, side: int, term: Term, level: arb) -> tuple[int, int]:
@@ -86,7 +86,7 @@ def signs_of(segment: Segment, term: Term, level: arb, goal: int) -> Signs:
 
 def _end_signs(segment: Segment, cell: Cell, term: Term, level: arb) -> tuple[int, int]:
     """The signs at a cell's ends, if there can be only one crossing between; otherwise zeros."""
-    for bounds in (cell.near_range, cell.range):
+    for bounds in (cell.taylor_range, cell.range):
         if sign := _sign(*(end - level for end in bounds(term))):
             return sign, sign
     if not cell.local(term).direction:
@@ -155,7 +155,7 @@ def _far_mode(
 def _local_maxima(
     segment: Segment, term: Term, cells: list[Cell], best: arb, goal: int
 ) -> list[arb]:
-    """Every local maximum that may reach `best`, and the best found on the way."""
+    """Every local maximum that may be the highest, by branch and bound from the height `best`."""
     order = count()
     waiting = [(-cell.range(term)[1], next(order), cell) for cell in cells]
     heapq.heapify(waiting)

@@ -38,8 +38,10 @@ def compare(
     weights: Sequence[object] | str | None = None,
     digits: int | None = None,
 ) -> Findings:
-    """A row for each model. Bayes factors are against the first, and the prior probabilities are in
-    proportion to `weights`, or equal."""
+    """A row for each model, with its Bayes factor over the first.
+
+    The models' prior probabilities are in proportion to `weights`, or equal.
+    """
     stated = {label: loaded(source) for label, source in _labelled(models).items()}
     priors = prior_probabilities(None if weights is None else _WEIGHTS.read(weights), len(stated))
     posteriors = {label: for_differences(model, digits) for label, model in stated.items()}
@@ -57,17 +59,16 @@ def compare(
             stated, logs, weighed, _probabilities(weighed, priors), criteria, strict=True
         )
     }
-    remark = (
+    remarks = [
         f"Bayes factors are of each model over {next(iter(stated))}. A lower BIC or DIC is better."
-    )
-    remarks = [remark]
+    ]
     if shared:
         remarks.append(
             f"The improper prior for {', '.join(shared)} is taken to have one constant in the"
             " models that share it, which cancels in a Bayes factor."
         )
     digits = digits or max(posterior.digits for posterior in posteriors.values())
-    return Findings("comparison", "model", rows, digits, (*remarks,))
+    return Findings("comparison", "model", rows, digits, tuple(remarks))
 
 
 def _scores(posterior: Posterior) -> tuple[Estimate, Row]:
@@ -78,7 +79,7 @@ def _scores(posterior: Posterior) -> tuple[Estimate, Row]:
 def _relative_evidences(
     models: list[Model], posteriors: list[Posterior], logs: list[Estimate]
 ) -> tuple[list[Estimate], list[str]]:
-    """The log evidences, up to the first model's improper constant; and the priors that have it."""
+    """The log evidences up to one shared constant, and the names of any shared improper priors."""
     if len(models) == 1 or models[0].proper:
         return logs, []
     shared: list[str] = []
@@ -112,6 +113,7 @@ def _labelled(models: Mapping[str, Source] | Iterable[Source]) -> dict[str, Sour
 
 
 def bayes_factor(log: Estimate, other: Estimate) -> Row:
+    """From two log evidences. That of a model over itself is exactly 1."""
     gap = derived(lambda a, b: ZERO if log is other else a - b, log, other)
     factor = derived(lambda a, b: ONE if log is other else (a - b).exp(), log, other)
     return {"log_bayes_factor": gap, "bayes_factor": factor}

@@ -13,7 +13,7 @@ from bayesref.posterior.small import SmallPosterior
 Source: TypeAlias = Model | str | PathLike[str]
 
 TABLE_DIGITS: Final = 8
-"""Of a small model, in a table whose every row takes an integral."""
+"""The default for a small model, in a table whose every row takes an integral."""
 _SPARE_DIGITS: Final = 3
 
 
@@ -26,12 +26,12 @@ def loaded(source: Source) -> Model:
 
 
 def for_table(model: Model, digits: int | None) -> Posterior:
-    """A model that is not small keeps to its own default, which is all that it is quick at."""
+    """The posterior, to `TABLE_DIGITS` by default if the model is small."""
     return model.posterior(TABLE_DIGITS if digits is None and model.is_small else digits)
 
 
 def for_differences(model: Model, digits: int | None) -> Posterior:
-    """With digits to spare beyond any asked for, since a Bayes factor subtracts large logs."""
+    """The posterior with spare digits, since a Bayes factor subtracts large logs."""
     if not model.is_small:
         return model.posterior(digits and min(digits, MAX_DIGITS_IN_DOUBLES))
     asked = model.posterior(digits)

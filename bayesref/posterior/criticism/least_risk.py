@@ -1,4 +1,10 @@
-"""Finding the least risk under any loss: a scan in doubles, and then a bracket from true risks."""
+"""Minimising the risk, which is the posterior mean of a loss, over all estimates.
+
+1. `_Scan` computes the risk in doubles on the posterior's quadrature nodes, over a wide grid of
+   estimates, and finds the few lowest local minima. Interval bounds on the loss, where there are
+   any, rule out a narrow one between grid points.
+2. `_bracket` closes in on each with accurately integrated risks, and the lowest is the answer.
+"""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -25,24 +31,24 @@ LossFloor = Callable[[float, float, Values], Any]
 Risk = Callable[[fmpq], Estimate]
 
 _MOST_POINTS: Final = 20_000
-_MOST_DIPS: Final = 4
+_MOST_MINIMA: Final = 4
 _MOST_ROUNDS: Final = 25
 _LEVELS: Final = np.linspace(0.002, 0.998, 250)
 _LARGEST: Final = 1e120
 _SIZES: Final = np.union1d(np.geomspace(1e-30, 1e30, 181), np.geomspace(1 / _LARGEST, _LARGEST, 81))
 _MOST_CELLS: Final = 5_000
 _SHALLOW: Final = 1e-3
-"""Bounds exclude any dip that is lower by this share of the loss's mean absolute deviation."""
+"""Bounds exclude a minimum that is lower by this share of the loss's mean absolute deviation."""
 _ROUGH: Final = 1 / 8
 """A scan whose least risk is too low by this share of that deviation has not resolved the loss."""
 
 
-class _Dip(NamedTuple):
+class _Minimum(NamedTuple):
     estimate: float
     width: float
     """The distance over which the risk starts to rise."""
     spread: float
-    """The mean absolute deviation of the loss, at the lowest dip."""
+    """The mean absolute deviation of the loss, at the lowest minimum."""
 
 
 def _nodes(posterior: SmallPosterior) -> tuple[dict[str, Floats], Floats]:
@@ -56,7 +62,7 @@ def _nodes(posterior: SmallPosterior) -> tuple[dict[str, Floats], Floats]:
 
 
 def _spread_out(nodes: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """One parameter's nodes, with each one's weight shared evenly over the stretch around it."""
+    """One parameter's nodes, with each one's weight shared evenly over the interval around it."""
     order = np.argsort(nodes)
     nodes, weights = nodes[order], weights[order] / weights.sum()
     inner = nodes[:-1] + np.diff(nodes) * weights[:-1] / (weights[:-1] + weights[1:])
@@ -84,7 +90,7 @@ class _Scan:
         return math.inf if math.isnan(total) else total
 
     def _grid(self) -> Floats:
-        """Quantiles, densest points, and all sizes, since an estimate may be of any function."""
+        """Estimates to try: quantiles, the mode, and every order of magnitude of either sign."""
         found = [_SIZES, -_SIZES]
         for values in self.points.values():
             order = np.argsort(values)
@@ -99,8 +105,8 @@ class _Scan:
         risk = self.risk(estimate)
         return float(abs(self.losses(estimate) - risk) @ self.weights) or abs(risk) or 1
 
-    def _with_narrow_dips(self, floor: LossFloor, risks: dict[float, float]) -> None:
-        """Branch and bound: halve each stretch of estimates that may hold a lower risk."""
+    def _add_narrow_minima(self, floor: LossFloor, risks: dict[float, float]) -> None:
+        """Branch and bound: halve each interval of estimates that may hold a lower risk."""
         grid, best = sorted(risks), min(risks, key=risks.__getitem__)
         target = risks[best] - _SHALLOW * self._spread(best)
         waiting = [(grid[0], grid[-1])]
@@ -121,11 +127,11 @@ class _Scan:
                     best, target = middle, risks[middle] - _SHALLOW * self._spread(middle)
             waiting += [(low, middle), (middle, high)]
         raise UndecidedError(
-            "bounds on the loss cannot exclude a narrow dip in the risk; write the loss so that"
-            " it uses the estimate once"
+            "bounds on the loss cannot exclude a narrow minimum of the risk; write the loss so"
+            " that it uses the estimate once"
         )
 
-    def dips(self) -> list[_Dip]:
+    def minima(self) -> list[_Minimum]:
         """The few lowest minima."""
         known = {estimate: self.risk(estimate) for estimate in self._grid().tolist()}
         least = min(known.values())
@@ -134,22 +140,22 @@ class _Scan:
             and self.floor
             and least not in (known[min(known)], known[max(known)])
         ):
-            self._with_narrow_dips(self.floor, known)
+            self._add_narrow_minima(self.floor, known)
         grid, risks = np.array(sorted(known.items())).T
         if not np.isfinite(risks.min()) or risks.min() in (risks[0], risks[-1]):
             raise UndecidedError(
                 f"the risk has no least value among estimates up to {_LARGEST:g} in size"
             )
         spread = self._spread(grid[risks.argmin()])
-        # Dips are told apart by a real rise between them, and not by the ripple of the nodes.
+        # Minima are distinct only if the risk rises between them by more than quadrature noise.
         valley = np.cumsum(risks > risks.min() + spread / 20)
         low = np.flatnonzero(risks <= risks.min() + spread / 40)
         lowest = [min(low[valley[low] == k], key=risks.__getitem__) for k in np.unique(valley[low])]
-        if len(lowest) > _MOST_DIPS:
+        if len(lowest) > _MOST_MINIMA:
             raise UndecidedError("too many estimates have nearly the least risk to tell them apart")
         return [self._refined(grid, risks, int(k), spread) for k in lowest]
 
-    def _refined(self, grid: Floats, risks: Floats, k: int, spread: float) -> _Dip:
+    def _refined(self, grid: Floats, risks: Floats, k: int, spread: float) -> _Minimum:
         low, high = grid[risks > risks[k] + spread / 1e6], grid[k]
         low, high = low[low < high].max(initial=grid[0]), low[low > high].min(initial=grid[-1])
         found = optimize.minimize_scalar(
@@ -161,7 +167,7 @@ class _Scan:
         width, ceiling = (high - low) * 1e-9, self.risk(best) + spread / 10
         while max(self.risk(best - width), self.risk(best + width)) < ceiling and width < _LARGEST:
             width *= 2
-        return _Dip(float(best), width, spread)
+        return _Minimum(float(best), width, spread)
 
 
 class _Bracket(NamedTuple):
@@ -172,7 +178,7 @@ class _Bracket(NamedTuple):
     risk: arb
 
 
-def _on_grid(number: arb | float, step: arb | float) -> fmpq:
+def _dyadic_near(number: arb | float, step: arb | float) -> fmpq:
     """A short binary fraction within `step` of the number."""
     unit = fmpq(2) ** math.floor(float(arb(step).log()) / math.log(2))
     return (midpoint(arb(number)) / unit).floor() * unit
@@ -189,10 +195,10 @@ def _risks(risk: Risk, centre: fmpq, reach: fmpq) -> list[Estimate]:
 
 
 def _bracket(risk: Risk, start: float, width: float) -> _Bracket:
-    """Parabolas through ever closer risks, until their errors hide the curvature."""
+    """Successive parabolic interpolation, until the risks' errors hide the curvature."""
     found: _Bracket | None = None
-    reach = _on_grid(width / 16, width / 64)
-    centre = _on_grid(start, width / 2**20)
+    reach = _dyadic_near(width / 16, width / 64)
+    centre = _dyadic_near(start, width / 2**20)
     for _ in range(_MOST_ROUNDS):
         try:
             risks = _risks(risk, centre, reach)
@@ -212,8 +218,8 @@ def _bracket(risk: Risk, start: float, width: float) -> _Bracket:
                 closer = (arb(reach) ** 2 / width).max(finest).max(arb(reach) / 10**6)
                 if holds and not closer < reach / 3:
                     break
-                reach = _on_grid(closer, closer / 4) if holds else reach * 2
-                centre = _on_grid(centre + shift, arb(reach) / 2**20)
+                reach = _dyadic_near(closer, closer / 4) if holds else reach * 2
+                centre = _dyadic_near(centre + shift, arb(reach) / 2**20)
             elif found and not found.reach > 8 * reach:
                 break
             else:
@@ -224,36 +230,39 @@ def _bracket(risk: Risk, start: float, width: float) -> _Bracket:
     return found
 
 
-def _resolved(
+def _scanned(
     posterior: SmallPosterior, loss: Loss, floor: LossFloor | None
-) -> tuple[_Scan, list[_Dip]]:
+) -> tuple[_Scan, list[_Minimum]]:
     """A scan on the posterior's nodes, or on finer ones for a loss narrower than their gaps."""
     points, weights = _nodes(posterior)
     scan = _Scan(points, weights, loss, floor)
     if len(points) > 1:
-        return scan, scan.dips()
+        return scan, scan.minima()
     [(name, nodes)] = points.items()
     nodes, weights = _spread_out(nodes, weights)
     finer = _Scan({name: nodes}, weights, loss, floor)
     with suppress(UndecidedError):
-        dips = scan.dips()
-        if not any(_is_rough(scan, dip, finer.risk(dip.estimate)) for dip in dips):
-            return scan, dips
-    return finer, finer.dips()
+        minima = scan.minima()
+        if not any(_is_rough(scan, minimum, finer.risk(minimum.estimate)) for minimum in minima):
+            return scan, minima
+    return finer, finer.minima()
 
 
-def _is_rough(scan: _Scan, dip: _Dip, risk: float) -> bool:
-    return risk - scan.risk(dip.estimate) > _ROUGH * dip.spread
+def _is_rough(scan: _Scan, minimum: _Minimum, risk: float) -> bool:
+    return risk - scan.risk(minimum.estimate) > _ROUGH * minimum.spread
 
 
 def least_risk(
     posterior: SmallPosterior, loss: Loss, risk: Risk, floor: LossFloor | None = None
 ) -> Row:
-    """`loss` works on arrays of doubles, and `risk` is its mean as well as that can be had."""
+    """The best estimate and its risk. `loss` works on doubles, and `risk` is its accurate mean."""
     posterior.log_integral  # noqa: B018 - an improper posterior is refused here
-    scan, dips = _resolved(posterior, loss, floor)
-    found = [_bracket(cache(risk), dip.estimate, dip.width) for dip in dips]
-    if any(_is_rough(scan, dip, float(each.risk)) for dip, each in zip(dips, found, strict=True)):
+    scan, minima = _scanned(posterior, loss, floor)
+    found = [_bracket(cache(risk), minimum.estimate, minimum.width) for minimum in minima]
+    if any(
+        _is_rough(scan, minimum, float(each.risk))
+        for minimum, each in zip(minima, found, strict=True)
+    ):
         raise UndecidedError(
             "the loss changes too quickly between the posterior's nodes, as doubles hold them,"
             " for its least risk to be found"

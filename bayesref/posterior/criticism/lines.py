@@ -39,6 +39,8 @@ JOINT: Final = "joint"
 
 @dataclass(frozen=True)
 class Line:
+    """One line of the likelihood, with its rows in the order of the data."""
+
     name: str
     dist: Distribution
     observed: Floats
@@ -65,6 +67,7 @@ class Line:
         return is_discrete(self.dist)
 
     def replica(self, points: Values, rows: Any = slice(None)) -> Replica:
+        """The distribution of new data in these rows, at each of some parameter values."""
         if self.arguments:
             found = self.arguments(np.asarray(points[JOINT])).items()
             return Replica(
@@ -89,7 +92,7 @@ class Line:
 
 
 def lines_of(model: Model, *, in_doubles: bool = False) -> list[Line]:
-    """For draws of the joint density if the model is not small, or `in_doubles`."""
+    """Every line. They take points of `model.joint` if the model is not small, or `in_doubles`."""
     read = _line if model.is_small and not in_doubles else _joint_line
     return [read(model, response) for response in model.likelihood]
 
@@ -164,7 +167,7 @@ def _folded(tree: Tree, parameters: Collection[str], fixed: dict[str, Tree]) -> 
     if isinstance(tree, Number) and isinstance(tree.value, Infinity):
         return tree
     if not varies(tree):
-        fixed[key := f"`{len(fixed)}\"'"] = tree  # No quotes can enclose this as a user's name.
+        fixed[key := f"`{len(fixed)}\"'"] = tree  # With all three quotes, it is no user's name.
         return Name(key)
     if isinstance(tree, Chain):
         is_sum = tree.rest[0][0] in "+-"

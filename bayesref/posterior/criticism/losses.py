@@ -19,7 +19,7 @@ from bayesref.posterior.criticism.replicas import Values
 from bayesref.posterior.criticism.variants import substituted
 from bayesref.posterior.distributions import enclosure
 from bayesref.posterior.estimates import Estimate
-from bayesref.posterior.findings import Findings, Row, derived, for_want_of
+from bayesref.posterior.findings import Findings, Row, derived, lacking
 from bayesref.posterior.methods import MAX_DIGITS, USUAL_DIGITS
 from bayesref.posterior.model import Model
 from bayesref.posterior.progress import steps
@@ -35,7 +35,7 @@ from bayesref.symbolic.intervals import Interval, Intervals
 ESTIMATE: Final = "estimate"
 _NAMED: Final = ("squared", "absolute", "linear")
 _BOUNDED: Final = "The least risk was found by a search with bounds in doubles, which is no proof."
-_SCANNED: Final = "A function is a black box, so the scan cannot exclude a narrow dip elsewhere."
+_SCANNED: Final = "The loss is a Python function, so a narrow minimum elsewhere cannot be excluded."
 
 
 def bayes_estimate(
@@ -70,7 +70,7 @@ def bayes_estimate(
         raise InvalidError(f"a loss uses the name {ESTIMATE}, so no parameter may have it")
     shown = posterior.digits
     if digits and not isinstance(model, Posterior):
-        # A minimum's place has half the digits of its height.
+        # Near a minimum the risk is quadratic, so its place has half the digits of its value.
         size = len(posterior.names)
         finer = min(max(2 * digits + 2, USUAL_DIGITS[size]), MAX_DIGITS[size])
         posterior = SmallPosterior(posterior.model, finer)
@@ -98,6 +98,7 @@ def _posterior(model: Source | Posterior, digits: int | None) -> Posterior:
 
 
 def _named(loss: str) -> Callable[[Posterior, str], Row] | None:
+    """The closed form for a loss that has a name; None for an expression."""
     tree = parse(loss)
     if isinstance(tree, Name) and tree.name in ("squared", "absolute"):
         return _squared if tree.name == "squared" else partial(_linear, Number(ONE), Number(ONE))
@@ -114,7 +115,7 @@ def _named(loss: str) -> Callable[[Posterior, str], Row] | None:
 
 def _without_risk(moment: Estimate, name: str) -> Row:
     reason = f"the tails of {name} give every estimate an infinite risk"
-    missing = for_want_of(moment, reason)
+    missing = lacking(moment, reason)
     return {ESTIMATE: missing, "risk": missing}
 
 
@@ -125,7 +126,7 @@ def _squared(posterior: Posterior, name: str) -> Row:
 
 
 def _cost_quantile(posterior: Posterior, name: str, under: Real, over: Real) -> Estimate:
-    """At under/(under + over). An irrational level lies between two whose quantiles enclose its."""
+    """The quantile at under/(under + over). An irrational level is bracketed by rational ones."""
     (least, most), (low, high) = _bounds(under), _bounds(over)
     levels = dict.fromkeys([least / (least + high), most / (most + low)])
     ends = [posterior.quantile(name, level) for level in levels]

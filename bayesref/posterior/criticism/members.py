@@ -1,6 +1,6 @@
 """Many members of one family at once, in doubles: their masses between limits, and their draws.
 
-All of it follows from the family's class in `reference`.
+All of it follows from the family's class in `bayesref.distributions`.
 """
 
 from collections.abc import Mapping
@@ -63,7 +63,7 @@ OWN_FAMILIES.caches.append(_formulas.cache_clear)
 
 
 def _ranks(x: Array) -> Array:
-    """Doubles as integers in the same order, or those integers' bits as the doubles' again."""
+    """Doubles as integers in the same order. Applied twice, it gives back the doubles' bits."""
     bits = x.view(np.int64)
     return np.where(bits < 0, _SIGN_BIT - bits, bits)
 
@@ -74,10 +74,13 @@ def _halfway(low: Array, high: Array) -> Array:
 
 
 class FamilyMembers:
+    """A family whose arguments are arrays, which broadcast against each other."""
+
     def __init__(self, name: str, arguments: Mapping[str, Any]) -> None:
         self._name, self._arguments = name, arguments
         self._subject, self._formulas = catalogue.subject(name), _formulas(name)
         self._step = int(self._subject.formulas.discrete)
+        """The gap between neighbouring values: 1 for counts, and else 0."""
         self._first, self._last = (
             float(end) if isinstance(end, Infinity) else self._at(as_term(end), 0.0)
             for end in self._formulas.support
@@ -115,8 +118,8 @@ class FamilyMembers:
             )
         log_mass = self._at(self._formulas.log_density, 0.0)
         below = above = np.full(np.broadcast(x, log_mass).shape, -np.inf)
-        lots = 1 + int(most) * below.size // _MASSES_AT_ONCE
-        for counts in np.array_split(np.arange(most + 1), min(lots, int(most) + 1)):
+        batches = 1 + int(most) * below.size // _MASSES_AT_ONCE
+        for counts in np.array_split(np.arange(most + 1), min(batches, int(most) + 1)):
             k = counts.reshape(-1, *[1] * below.ndim)
             steps = np.where(k < self._last, self._at(self._formulas.log_step, k), -np.inf)
             later = log_mass + steps.cumsum(axis=0) + np.zeros(below.shape)
@@ -131,6 +134,7 @@ class FamilyMembers:
         return np.exp(below - whole), np.exp(above - whole)
 
     def between(self, lower: Any, upper: Any) -> Any:
+        """P(lower ≤ X ≤ upper), as a difference of whichever tails are the smaller."""
         lower = np.ceil(lower) - 1 if self._step else lower
         if np.all(lower == -np.inf):
             return self._tail(upper, above=False)
@@ -141,6 +145,7 @@ class FamilyMembers:
         return np.maximum(mass, 0)
 
     def draw(self, random: np.random.Generator, shape: Any, lower: Any, upper: Any) -> Array:
+        """Draws between limits: by rejection, or by inversion where most would be rejected."""
         drawn = self._own_draws(random, shape)
         missing = ~((lower <= drawn) & (drawn <= upper))
         if missing.any():

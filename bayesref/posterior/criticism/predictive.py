@@ -40,7 +40,7 @@ _MOST_ROWS_TRIED: Final = 200
 _TIE: Final = 2e-14
 """Statistics of the same counts in another order may differ by this much, relatively."""
 _FEWEST_DOUBLES: Final = 4_000
-"""A continuous observation's repeats must range over this many."""
+"""The fewest distinct doubles that the repeats of a continuous observation must span."""
 
 
 def _lines(model: Model, posterior: Posterior) -> list[Line]:
@@ -67,8 +67,11 @@ def predictive_check(
     draws: int | None = None,
     seed: int = 0,
 ) -> Findings:
-    """For each statistic of each observed column, the chances that a repeat of the study gives at
-    most (lower) and at least (upper) the observed value, by simulation."""
+    """Posterior predictive p-values of statistics of each observed column, by simulation.
+
+    `lower` and `upper` are the probabilities that a repeat of the study gives at most, and at
+    least, the observed value.
+    """
     stated = loaded(model)
     posterior = for_table(stated, None)
     lines = _lines(stated, posterior)
@@ -99,7 +102,10 @@ def predictive_check(
 
 
 def _observed(name: str, line: Line, seen: float) -> Estimate:
-    """Rounding the data to doubles moves their sd by no more than twice what it moves them."""
+    """A built-in statistic of the data, with the error of rounding those to doubles.
+
+    The mean and the sd move by at most twice as much as any value does.
+    """
     error = 2 * float(np.spacing(abs(line.observed)).max()) * (name in ("mean", "sd"))
     is_whole = (line.observed % 1 == 0).all() and error < 1
     return (
@@ -108,6 +114,7 @@ def _observed(name: str, line: Line, seen: float) -> Estimate:
 
 
 def _require_resolution(line: Line, sets: Floats) -> None:
+    """Refuse continuous data whose repeats differ from them only in a double's last digits."""
     gaps = abs(sets - line.observed).max(axis=0)
     if ((gaps < _FEWEST_DOUBLES * np.spacing(abs(line.observed))) & ~line.is_mass).any():
         raise UndecidedError(
@@ -177,6 +184,7 @@ def _repeated(
 
 
 def _tails(seen: float, repeats: Floats) -> Row:
+    """The shares of repeats on each side, ties included, and the standard error by batch means."""
     width, spread = _TIE * abs(seen), np.ptp(repeats)
     # Far from zero, rounding may be as wide as a part of the repeats' own spread.
     tied = np.isclose(
@@ -192,14 +200,20 @@ def _tails(seen: float, repeats: Floats) -> Row:
 
 
 def predictive_tails(model: Source, *, digits: int | None = None) -> Findings:
-    """For each observation, the chances that a repeat of it is at most (lower) and at least (upper)
-    what was seen, by integration."""
+    """Posterior predictive p-values of each observation, by integration.
+
+    `lower` and `upper` are the probabilities that a repeat of it is at most, and at least, what was
+    seen.
+    """
     stated = loaded(model)
     posterior = for_table(stated, digits)
     rows: dict[str, Row] = {}
     for line in _lines(stated, posterior):
         rows |= line.for_each_row(partial(_row_tails, stated, posterior, line))
-    remark = "lower and upper are the chances of a repeat at or below, and at or above, each value."
+    remark = (
+        "lower and upper are the probabilities of a repeat at or below, and at or above, each"
+        " value."
+    )
     return Findings("predictive_tails", "observation", rows, posterior.digits, (remark,))
 
 

@@ -22,7 +22,7 @@ from bayesref.posterior.criticism.variants import finite, substituted, with_fixe
 from bayesref.posterior.estimates import Estimate
 from bayesref.posterior.findings import Findings, Row, attempt, attempt_row
 from bayesref.posterior.model import Model
-from bayesref.posterior.result import Posterior
+from bayesref.posterior.result import Posterior, probability
 from bayesref.posterior.tobit import TobitModel
 
 MAX_PRIORS: Final = 1_000
@@ -46,9 +46,7 @@ def sensitivity(
     to each of its values. For a Tobit model `over` names a setting, such as B0. With `null`,
     a model or values of parameters, the rows also hold the Bayes factor over it.
     """
-    base, level = loaded(model), finite(mass, "mass")
-    if not 0 < level < 1:
-        raise InvalidError("mass must be above 0 and below 1")
+    base, level = loaded(model), probability(mass, "mass")
     heading, models = _ranged(base, priors or {}, over) if over else _listed(base, priors or {})
     if null is not None and not isinstance(null, Mapping):
         null = loaded(null)
@@ -88,6 +86,7 @@ def _within_limit(values: Iterable[Any]) -> list[Any]:
 
 
 def _listed(model: Model, priors: Priors) -> tuple[str, dict[Any, Any]]:
+    """The table's heading, and a model for each of one parameter's priors."""
     if len(priors) != 1:
         raise InvalidError("give one parameter a list of priors, or a range to vary priors over")
     [(name, texts)] = priors.items()
@@ -101,6 +100,7 @@ def _listed(model: Model, priors: Priors) -> tuple[str, dict[Any, Any]]:
 def _ranged(
     model: Model, priors: Priors, over: Mapping[str, Iterable[object] | str]
 ) -> tuple[str, dict[Any, Any]]:
+    """The table's heading, and a model for each value of the name that is varied."""
     if len(over) != 1:
         raise InvalidError("priors are varied over one name at a time")
     [(name, given)] = over.items()
@@ -118,7 +118,7 @@ def _ranged(
 
 
 def _labelled(values: list[fmpq]) -> dict[float | str, fmpq]:
-    """By their doubles, or by their text if doubles cannot tell them apart."""
+    """Values keyed by their doubles, or by their text if doubles cannot tell them apart."""
     by_double: dict[float | str, fmpq] = {float(Estimate(value)): value for value in values}
     if len(by_double) == len(set(values)):
         return by_double

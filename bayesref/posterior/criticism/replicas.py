@@ -23,7 +23,7 @@ class _Component:
 
     members: FamilyMembers | FlatMembers
     height: Any = 1.0
-    """What its own probabilities are multiplied by."""
+    """Its weight in a mixture, over the mass that any truncation keeps."""
     lower: Any = -np.inf
     upper: Any = np.inf
 
@@ -65,7 +65,7 @@ def _components(dist: Distribution, values: Values, lower: Any, upper: Any) -> l
 
 
 class Replica:
-    """What a repeat of some rows would show. Parameters run down the arrays, and rows across."""
+    """The distribution of replicated data. Arrays have parameter values down, and rows across."""
 
     def __init__(self, dist: Distribution, values: Values) -> None:
         limits = dist.limits if isinstance(dist, Censored) else {}
@@ -82,12 +82,12 @@ class Replica:
         self._parts = _components(inner, values, -np.inf, np.inf)
 
     def at_most(self, x: Any) -> Any:
-        chance = sum(part.between(-np.inf, x) for part in self._parts)
-        return np.where(x >= self.upper, 1, np.where(x < self.lower, 0, chance))
+        probability = sum(part.between(-np.inf, x) for part in self._parts)
+        return np.where(x >= self.upper, 1, np.where(x < self.lower, 0, probability))
 
     def at_least(self, x: Any) -> Any:
-        chance = sum(part.between(x, np.inf) for part in self._parts)
-        return np.where(x <= self.lower, 1, np.where(x > self.upper, 0, chance))
+        probability = sum(part.between(x, np.inf) for part in self._parts)
+        return np.where(x <= self.lower, 1, np.where(x > self.upper, 0, probability))
 
     def draw(self, random: np.random.Generator, shape: tuple[int, int]) -> Floats:
         first, *others = self._parts

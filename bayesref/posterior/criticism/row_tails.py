@@ -1,4 +1,4 @@
-"""The posterior means of observations' two tails: from their formulas, or else from draws."""
+"""Posterior predictive tail probabilities of single observations, from formulas or from draws."""
 
 import math
 from collections.abc import Iterable
@@ -27,10 +27,10 @@ _MOST_DRAWS: Final = 40_000
 
 
 def row_tails(model: Model, posterior: Posterior, line: Line, rows: list[int]) -> list[Estimate]:
-    """For each row in turn, the chances that a repeat is at most, and at least, its value."""
+    """Two for each row: the probabilities that a repeat is at most, and at least, its value."""
     if not isinstance(posterior, SmallPosterior):
         return _from_draws(posterior, line, rows)
-    # Formulas keep the digits that doubles would lose unseen.
+    # Exact formulas come first, since an error from rounding to doubles would not be noticed.
     if not (isinstance(line.dist, Censored) and line.dist.limits.keys() & {"left", "right"}):
         logs = None
         with suppress(UndecidedError):  # Too many masses would have to be summed.
@@ -41,13 +41,13 @@ def row_tails(model: Model, posterior: Posterior, line: Line, rows: list[int]) -
         if logs is not None:
             return _from_formulas(posterior, logs, line.is_mass[rows])
 
-    def chance(row: int, side: str, points: Values) -> Any:
+    def probability(row: int, side: str, points: Values) -> Any:
         with np.errstate(all="ignore"):
-            chances = getattr(line.replica(points, [row]), side)(line.observed[row])
+            probabilities = getattr(line.replica(points, [row]), side)(line.observed[row])
         shape = np.broadcast(0, *points.values()).shape
-        return np.broadcast_to(np.ravel(chances), math.prod(shape)).reshape(shape)
+        return np.broadcast_to(np.ravel(probabilities), math.prod(shape)).reshape(shape)
 
-    sides = (partial(chance, row, side) for row in rows for side in ("at_most", "at_least"))
+    sides = (partial(probability, row, side) for row in rows for side in ("at_most", "at_least"))
     return [attempt(partial(posterior.expect, side)) for side in sides]
 
 
@@ -83,7 +83,7 @@ def _from_formulas(
     def estimate(term: Term, other: Term) -> Estimate:
         if term in known:
             return known[term]
-        rest = derived(lambda chance: 1 - chance, known[other])
+        rest = derived(lambda probability: 1 - probability, known[other])
         return rest if rest.digits >= posterior.digits - 1 else posterior.mean_of_formula(term)
 
     return [estimate(*order) for pair in pairs for order in (pair, pair[::-1])]

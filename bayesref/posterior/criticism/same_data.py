@@ -42,7 +42,7 @@ def _are_equal(first: Cell, second: Cell) -> bool:
 
 
 def _sorted(cells: Sequence[Cell]) -> tuple[Array, Array]:
-    """The rows in ascending order, and whether each is above the one before."""
+    """The order that sorts the cells, and whether each is then above the one before."""
     values: dict[str, fmpq] = {text: cell_value(text) for text in {text for text, _ in cells}}
     keys = [values[text] for text, _ in cells]
     order = sorted(range(len(cells)), key=keys.__getitem__)

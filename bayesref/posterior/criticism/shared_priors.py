@@ -38,6 +38,8 @@ class _Improper(NamedTuple):
 
 
 class _Use(NamedTuple):
+    """One place where a parameter enters a model, as text that is equal for equal roles."""
+
     text: str
     is_direct: bool = True
     """False where it only scales a parameter that the other model lacks."""
@@ -48,7 +50,7 @@ def _limit(tree: Tree) -> Extended | Tree:
 
 
 class _Reader:
-    """One model, as it is seen from another."""
+    """One model's improper priors and their uses, leaving out parameters that `other` lacks."""
 
     def __init__(self, model: Model, other: Model) -> None:
         self.model, self.lines = model, model.lines
@@ -63,15 +65,15 @@ class _Reader:
     def improper(self) -> dict[str, _Improper]:
         found = {}
         for name, key in self.parameters.items():
-            law = distributions.read(self.lines.priors[key])
+            dist = distributions.read(self.lines.priors[key])
             lowers, uppers = [], []
-            while isinstance(law, Truncated):
-                lowers.append(_limit(law.lower))
-                uppers.append(_limit(law.upper))
-                law = law.inner
-            if not isinstance(law, Flat):
+            while isinstance(dist, Truncated):
+                lowers.append(_limit(dist.lower))
+                uppers.append(_limit(dist.upper))
+                dist = dist.inner
+            if not isinstance(dist, Flat):
                 continue
-            least = ZERO if law.logarithmic else NEG_INF
+            least = ZERO if dist.logarithmic else NEG_INF
             lowers = [
                 x for x in lowers if x != NEG_INF and not (isinstance(x, Exact) and x <= least)
             ]
@@ -81,14 +83,16 @@ class _Reader:
                 lower, upper = (lowers or [least])[0], (uppers or [INF])[0]
                 if len(lowers + uppers) > 1:
                     raise UndefinedError(f"write the prior of {quoted(name)} with one limit a side")
-                found[name] = _Improper(law.logarithmic, lower, upper, index and self._data(index))
+                found[name] = _Improper(
+                    dist.logarithmic, lower, upper, index and self._digest(index)
+                )
         return found
 
-    def _data(self, name: str) -> str:
+    def _digest(self, name: str) -> str:
         """A digest of a column's values, in any order, or of those of a list of columns."""
         table = self.lines.data
         if name in self.lines.columns:
-            return " ".join(sorted(map(self._data, self.model.declarations.names.lists[name])))
+            return " ".join(sorted(map(self._digest, self.model.declarations.names.lists[name])))
         cells = table.texts(name)
         try:
             cells = [f"{float(cell):.12g}" for cell in cells]
@@ -105,20 +109,25 @@ class _Reader:
             found |= self._parameters_in(self.derived[base]) if base in self.derived else {base}
         return found & self.parameters.keys()
 
-    def _text(self, tree: Tree) -> str:
-        """With each column replaced by its values, since a predictor's units matter."""
+    def _canonical(self, tree: Tree) -> str:
+        """An expression as text, with each column as its digest, since its units matter."""
         if isinstance(tree, Number):
             return str(tree.value)
         if isinstance(tree, Name):
             if (base := self._base(tree.name)) in self.derived:
-                return self._text(self.derived[base])
+                return self._canonical(self.derived[base])
             is_data = tree.name in self.lines.columns or self.lines.data.has(tree.name)
             return (
-                base if base in self.parameters else self._data(tree.name) if is_data else tree.name
+                base
+                if base in self.parameters
+                else self._digest(tree.name)
+                if is_data
+                else tree.name
             )
         if isinstance(tree, Call):
-            return f"{tree.name}({','.join(map(self._text, expressions.branches(tree)))})"
-        return f"({self._text(tree.first)}{''.join(s + self._text(t) for s, t in tree.rest)})"
+            return f"{tree.name}({','.join(map(self._canonical, expressions.branches(tree)))})"
+        rest = "".join(sign + self._canonical(operand) for sign, operand in tree.rest)
+        return f"({self._canonical(tree.first)}{rest})"
 
     def _uses(self, tree: Tree, name: str) -> Iterator[_Use]:
         if name not in self._parameters_in(tree):
@@ -131,37 +140,39 @@ class _Reader:
         elif isinstance(tree, Chain) and tree.rest[0][0] in ("+", "-"):
             yield from self._uses_in_sum([("+", tree.first), *tree.rest], name)
         elif isinstance(tree, Chain) and tree.rest[0][0] in ("*", "/"):
-            yield from self._uses_beside([("*", tree.first), *tree.rest], name, "*")
+            yield from self._uses_in_chain([("*", tree.first), *tree.rest], name, "*")
         elif isinstance(tree, Call) and len(tree.arguments) == 1:
             for use in self._uses(tree.arguments[0], name):
-                is_alike = tree.name == "-" and self._is_level(name)
+                is_alike = tree.name == "-" and self._is_flat_on_the_line(name)
                 yield use if is_alike else use._replace(text=f"{tree.name}({use.text})")
         else:
-            yield _Use(self._text(tree))
+            yield _Use(self._canonical(tree))
 
     def _uses_in_sum(self, terms: list[tuple[str, Tree]], name: str) -> Iterator[_Use]:
         by_term = [list(self._uses(term, name)) for _, term in terms]
         uses = [use for own in by_term for use in own]
         if sum(use.is_direct for use in uses) > 1:
             # Such terms add up to one coefficient, so their number and their signs matter.
-            texts = sorted(sign + self._text(term) for sign, term in compress(terms, by_term))
+            texts = sorted(sign + self._canonical(term) for sign, term in compress(terms, by_term))
             yield _Use(f"({''.join(texts)})")
-        elif self._is_level(name):
+        elif self._is_flat_on_the_line(name):
             yield from uses
         else:
-            yield from self._uses_beside(terms, name, "+")
+            yield from self._uses_in_chain(terms, name, "+")
 
-    def _is_level(self, name: str) -> bool:
+    def _is_flat_on_the_line(self, name: str) -> bool:
         """Whether it makes no difference what is added to it, or which sign it has."""
         return name not in self.improper or self.improper[name][:3] == (False, NEG_INF, INF)
 
-    def _uses_beside(
+    def _uses_in_chain(
         self, operands: list[tuple[str, Tree]], name: str, plain: str
     ) -> Iterator[_Use]:
         """In a sum or a product, whose operands have the sign `plain` or its inverse."""
         for place, (sign, operand) in enumerate(operands):
             others = operands[:place] + operands[place + 1 :]
-            kept = [s + self._text(t) for s, t in others if not self._parameters_in(t) & self.own]
+            kept = [
+                s + self._canonical(t) for s, t in others if not self._parameters_in(t) & self.own
+            ]
             for text, is_direct in self._uses(operand, name):
                 whole = "".join(sorted([sign + text, *kept]))
                 whole = text if (sign, kept) == (plain, []) else f"({whole})"
@@ -171,33 +182,35 @@ class _Reader:
                     is_unitless = name in self.improper and self.improper[name].logarithmic
                     yield _Use(whole if is_unitless else f"{whole}*?", is_direct=False)
 
-    def _uses_in_law(self, law: Distribution, name: str) -> Iterator[_Use]:
-        if isinstance(law, Family):
-            kinds = {a.name: a.kind for a in catalogue.subject(law.name).arguments}
-            for argument, tree in law.arguments.items():
+    def _uses_in_distribution(self, dist: Distribution, name: str) -> Iterator[_Use]:
+        if isinstance(dist, Family):
+            kinds = {a.name: a.kind for a in catalogue.subject(dist.name).arguments}
+            for argument, tree in dist.arguments.items():
                 kind = kinds[argument]
                 # Locations, scales and expected counts mean the same in every family.
                 role = f"{kind.role}^{kind.power}"
                 is_common = kind.role in (Role.LOCATION, Role.SCALE) or kind == _EXPECTED_COUNT
-                if not is_common or law.name == "lognormal":
-                    role = f"{_SPECIAL_CASES.get(law.name, law.name)}.{argument}"
+                if not is_common or dist.name == "lognormal":
+                    role = f"{_SPECIAL_CASES.get(dist.name, dist.name)}.{argument}"
                 for use in self._uses(tree, name):
                     yield use._replace(text=f"{role}: {use.text}")
-        for part in parts_of(law):
-            yield from self._uses_in_law(part, name)
-        if isinstance(law, Truncated):
-            for side, tree in (("lower", law.lower), ("upper", law.upper)):
+        for part in parts_of(dist):
+            yield from self._uses_in_distribution(part, name)
+        if isinstance(dist, Truncated):
+            for side, tree in (("lower", dist.lower), ("upper", dist.upper)):
                 yield from (u._replace(text=f"{side}: {u.text}") for u in self._uses(tree, name))
 
     def uses(self, name: str) -> set[str]:
         """Its direct uses in the likelihood; failing those, the others; or else those in priors."""
         responses = self.lines.likelihood
         found = [
-            use._replace(text=f"{self._data(key) if self.lines.data.has(key) else key} {use.text}")
+            use._replace(
+                text=f"{self._digest(key) if self.lines.data.has(key) else key} {use.text}"
+            )
             if len(responses) > 1
             else use
             for key, text in responses.items()
-            for use in self._uses_in_law(distributions.read(text), name)
+            for use in self._uses_in_distribution(distributions.read(text), name)
         ]
         direct = {use.text for use in found if use.is_direct}
         return direct or {use.text for use in found} or set(self._uses_in_priors(name))
@@ -205,7 +218,7 @@ class _Reader:
     def _uses_in_priors(self, name: str) -> Iterator[str]:
         """The centre of a parameter's prior enters the model as that parameter does."""
         for child, key in self.parameters.items():
-            for use in self._uses_in_law(distributions.read(self.lines.priors[key]), name):
+            for use in self._uses_in_distribution(distributions.read(self.lines.priors[key]), name):
                 is_centre = re.fullmatch(rf"{Role.LOCATION}\^\S+: {re.escape(name)}", use.text)
                 stand_in = name if is_centre else f"[{use.text}]"
                 for text in self.uses(child):
