@@ -5,17 +5,22 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Final
 
-from flint import arb
+import numpy as np
+from flint import arb, fmpq
 
 from bayesref.catalogue.result import bits_for
 from bayesref.errors import InvalidError, UndecidedError, UndefinedError, quoted
 from bayesref.integration.certified import CertifiedEngine
 from bayesref.integration.engine import Engine
 from bayesref.integration.problem import Problem
+from bayesref.numerics.quadrature import MAX_PANELS
 from bayesref.numerics.working import session
 from bayesref.posterior.boxes import estimating_engine
+from bayesref.posterior.boxes.frame import kinks
 from bayesref.posterior.estimates import Estimate
 from bayesref.symbolic.algebra import Array
+from bayesref.symbolic.evaluation import Points
+from bayesref.symbolic.fields import DOUBLES
 
 USUAL_DIGITS: Final = (30, 30, 15, 8)
 MAX_DIGITS: Final = (200, 200, 30, 15)
@@ -24,6 +29,9 @@ MAX_CERTIFIED_ROWS: Final = 10_000
 """Distinct rows that do not reduce to sufficient statistics."""
 
 _DIGITS_IN_DOUBLES: Final = 11
+_PANELS_PER_BIT_AT_A_KINK: Final = 5
+"""A proof closes in on a kink by halving, and takes at least this many panels for each bit."""
+_CENTRAL: Final = fmpq(1, 1000), fmpq(999, 1000)
 
 
 class Methods:
@@ -74,16 +82,34 @@ class Methods:
         if not self._problem.variables:
             raise InvalidError("the model has no parameters")
         if len(self._problem.variables) == 1 and not self._problem.is_black_box:
-            self._obstacle = (
-                f"there are more than {MAX_CERTIFIED_ROWS:,} distinct rows, which do not reduce to"
-                " sufficient statistics"
-            )
             try:
-                if not self._is_large:
-                    return _with_evidence(self._proving(self._goal + 8))
+                self._require_provable(goal := self._goal + 8)
+                return _with_evidence(self._proving(goal))
             except UndecidedError as error:
                 self._obstacle = str(error)
         return _with_evidence(self._boxes)
+
+    def _require_provable(self, goal: int) -> None:
+        """Do not begin a proof that would take too long, or would run out of panels."""
+        if self._is_large:
+            raise UndecidedError(
+                f"there are more than {MAX_CERTIFIED_ROWS:,} distinct rows, which do not reduce to"
+                " sufficient statistics"
+            )
+        if self._central_kinks() * goal * _PANELS_PER_BIT_AT_A_KINK > MAX_PANELS:
+            raise UndecidedError("the density has too many kinks among its mass")
+
+    def _central_kinks(self) -> int:
+        """How many of the r in the formula's |r| change sign within the bulk of the posterior."""
+        if not (residuals := kinks(self._problem.subdomains[0].log_density)):
+            return 0
+        try:
+            with session(self._doubles.bits):
+                ends = [[float(self._doubles.quantile(0, level))] for level in _CENTRAL]
+        except (UndecidedError, UndefinedError):  # A proof may still settle it.
+            return 0
+        at = Points(DOUBLES, {self._problem.variables[0]: np.array(ends)})
+        return sum(int((np.sign(at(r)).prod(axis=0) < 0).sum()) for r in residuals)
 
     def notes(self) -> list[str]:
         if not self._problem.variables or self.main.certified:

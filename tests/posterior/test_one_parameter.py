@@ -9,7 +9,7 @@ import bayesref
 from bayesref import laws
 from bayesref.errors import InvalidError, UndecidedError, UndefinedError
 from bayesref.integration.certified import integrals
-from bayesref.posterior import FunctionModel, Model, distributions
+from bayesref.posterior import FunctionModel, Model, distributions, methods
 from bayesref.symbolic.evaluation import Points
 from bayesref.symbolic.fields import DOUBLES
 
@@ -66,6 +66,27 @@ def test_a_prior_alone_is_the_catalogue_distribution(name):
         assert holds(posterior.quantile("x", q), reference(f"{name}.quantile", q=q, **given))
     ((low, high),) = posterior.hdr("0.9").pieces
     assert all(map(holds, (low, high), reference(f"{name}.hdr", mass="0.9", **given)[0]))
+
+
+def test_no_proof_is_begun_across_many_kinks(monkeypatch):
+    monkeypatch.setattr(methods, "CertifiedEngine", None)
+    rows = [mp.mpf(k * k) / 64 for k in range(9)]
+    posterior = posterior_of("flat", "laplace(loc=x, scale=1)", y=list(map(float, rows)))
+    assert "too many kinks" in posterior.notes[-2]
+
+    def moment(power):
+        ends = [-30, *rows, 30]
+        return mp.quad(lambda x: x**power * mp.exp(-sum(abs(y - x) for y in rows)), ends)
+
+    with mp.workdps(20):
+        assert abs(posterior.mean("x").to_mpmath() - moment(1) / moment(0)) < 1e-17
+
+
+def test_kinks_away_from_the_mass_leave_the_proof():
+    posterior = posterior_of(
+        "normal(mean=0, sd=0.01)", "laplace(loc=x, scale=1)", y=[5, 6, 7, 8, 9]
+    )
+    assert holds(posterior.mean("x"), "0.0005")
 
 
 def test_too_few_nodes_under_a_false_bound_are_caught(monkeypatch):
