@@ -148,7 +148,7 @@ def _up(x: arb) -> arb:
 
 
 # Made once, since most arrays hold a single ball and making one of these costs more than using it.
-_AS_BALLS, _DOWN, _UP = map(elementwise, (arb, _down, _up))
+_AS_BALLS, _DOWN, _UP = elementwise(arb), elementwise(_down), elementwise(_up)
 _END_PRODUCT = elementwise(lambda a, b: a if a.is_zero() else b if b.is_zero() else a * b, 2)
 
 
