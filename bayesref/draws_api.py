@@ -51,7 +51,7 @@ def check_draws(
     name another, and `weights="none"` says that there is none. `effective_size` is the most
     independent draws that these are worth, for draws whose order hides their dependence.
 
-    A model that cannot be integrated is held to the identities that its posterior obeys, and
+    A model that cannot be integrated is tested by the identities that its posterior obeys, and
     `reference` chooses "identities" or "posterior" whatever the model. `log_evidence` is an
     estimate to grade as well, and `evidence_se` its standard error.
 

@@ -21,7 +21,7 @@ from bayesref.draws.weights import EQUAL, Weights
 # Ranks are taken among this many draws, thinned until they are nearly independent.
 TOP_RANK = 31
 LEAST_EFFECTIVE_SIZE = 2 * TOP_RANK
-# The effective size is found for so many quantities: those whose thinned draws look least mixed.
+# The effective size is computed for at most this many quantities: those that look least mixed.
 _MOST_DIAGNOSED = 12
 
 

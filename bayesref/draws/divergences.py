@@ -16,8 +16,8 @@ from bayesref.draws.results import DrawsResult, OverallResult
 
 # Divergences as rare as this are reported, and change nothing.
 _RARE = 1 / 500
-# Divergences gather at one end of a parameter if this much more than half lie beyond its median,
-# and by so many standard errors.
+# Divergences gather at one end of a parameter if the share of them beyond its median exceeds a half
+# by 0.2, and by 4 standard errors.
 _GATHERED, _STANDARD_ERRORS = 0.2, 4
 _NON_CENTRED = "write the model in a non-centred form"
 

@@ -17,8 +17,8 @@ from bayesref.posterior.model import Model
 
 EVIDENCE = "log evidence"
 _DIGITS = 6
-# Errors that would excuse more than this leave nothing to grade.
-_WIDEST = 3.0
+# The result is inconclusive if an error larger than this could have been missed.
+_WIDEST_BOUND = 3.0
 _COARSEST_STEP = 0.01
 
 
@@ -46,8 +46,8 @@ def graded_evidence(
         excess = max(estimate - expected, expected - error**2 / 2 - estimate) - slack
         if not excess > 0:
             return float(excess <= 0)
-        chance = 2 * float(special.ndtr(-excess / error)) if error else 0.0
-        return min(chance / SHARES["evidence"], 1.0)
+        tail = 2 * float(special.ndtr(-excess / error)) if error else 0.0
+        return min(tail / SHARES["evidence"], 1.0)
 
     figures = p_value(truth.value), estimate, truth.value, error
     if figures[0] <= alpha:
@@ -59,9 +59,9 @@ def graded_evidence(
         finding += next((f". It matches {why}" for why in causes), "")
         finding = finding if math.isfinite(gap) else f"the estimate is {estimate}"
         return (OverallResult(EVIDENCE, EVIDENCE, "fail", (finding,), *figures),)
-    reach = slack + error**2 / 2 - error * special.ndtri(alpha * SHARES["evidence"] / 2)
-    if reach > _WIDEST:
-        finding = f"its errors are so large that one of {reach:.2g} could have been missed"
+    bound = slack + error**2 / 2 - error * special.ndtri(alpha * SHARES["evidence"] / 2)
+    if bound > _WIDEST_BOUND:
+        finding = f"its errors are so large that one of {bound:.2g} could have been missed"
         return (OverallResult(EVIDENCE, EVIDENCE, "inconclusive", (finding,), *figures),)
     return (OverallResult(EVIDENCE, EVIDENCE, "pass", (), *figures),)
 

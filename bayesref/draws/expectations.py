@@ -9,8 +9,8 @@ from bayesref.distributions.base import Distribution
 from bayesref.draws.marginal import Marginal, Reference
 from bayesref.draws.mistakes import distribution_of, misread_lines, misreadings
 from bayesref.draws.parameter import Sample, Target
-from bayesref.draws.restricted import Restricted, Uniform
 from bayesref.draws.tabulation import Mixture, tabulate
+from bayesref.draws.truncation import Truncation, Uniform
 from bayesref.draws.vectors import Vector, vector_family, written_with_lists
 from bayesref.errors import BayesrefError, InvalidError, quoted
 from bayesref.numerics.exact import ONE, ZERO, Exact
@@ -20,8 +20,8 @@ from bayesref.posterior.distributions import Family, Flat, Truncated, number
 if TYPE_CHECKING:
     from bayesref.draws.models import AnyModel
 
-# A subject of the catalogue and its arguments, where an expectation is no more than that.
-Plain = tuple[str, Mapping[str, Any]] | None
+# A subject of the catalogue and its arguments, or None for a mixture or a truncation.
+Subject = tuple[str, Mapping[str, Any]] | None
 
 _WEIGHT_TOLERANCE = Exact(1, 10**9)
 
@@ -37,8 +37,7 @@ def target_of(
         raise InvalidError(
             "say what the draws should follow, with either expect, as in"
             ' --expect "theta=beta(a=3, b=9)", or model, as in --model model.toml'
-            + ", but not both"
-            * bool(expected)
+            + (", but not both" if expected else "")
         )
     if model is not None:
         from bayesref.draws.models import model_target
@@ -53,9 +52,9 @@ def target_of(
         }
         expected = {key: value for key, value in expected.items() if key != name} | texts
     # Many parameters often share one text, which is read and tabulated once.
-    texts = {each: name for name, each in reversed(list(expected.items())) if isinstance(each, str)}
-    owners = {name: texts[e] if isinstance(e, str) else name for name, e in expected.items()}
-    read: dict[str, tuple[Mixture, Plain]] = {
+    first = {each: name for name, each in reversed(list(expected.items())) if isinstance(each, str)}
+    owners = {name: first[e] if isinstance(e, str) else name for name, e in expected.items()}
+    read: dict[str, tuple[Mixture, Subject]] = {
         name: ([(ONE, entries[name])], None) if name in entries else _read(name, expected[name])
         for name in dict.fromkeys(owners.values())
     }
@@ -66,10 +65,10 @@ def target_of(
     def reference(samples: Mapping[str, Sample]) -> Reference:
         draws = max((len(sample.values) for sample in samples.values()), default=0)
         tables = {name: tabulate(str(expected[name]), read[name][0], draws=draws) for name in read}
-        plains = {name: read[owner][1] for name, owner in owners.items() if name not in entries}
+        subjects = {name: read[owner][1] for name, owner in owners.items() if name not in entries}
         marginals = {name: tables[owner] for name, owner in owners.items()}
         correlations = tuple(pair for _, vector in vectors for pair in vector.correlations())
-        rivals = partial(_rivals, expected, plains)
+        rivals = partial(_rivals, expected, subjects)
         return Reference(marginals, correlations, rivals=rivals, outside=outside)
 
     counts = {name for name, owner in owners.items() if read[owner][0][0][1].discrete}
@@ -90,22 +89,22 @@ def _vectors(expected: Mapping[str, Any], columns: Sequence[str]) -> Iterator[tu
             raise type(error)(f"the expectation of {quoted(name)}: {error}") from None
 
 
-def _read(name: str, expectation: Any) -> tuple[Mixture, Plain]:
+def _read(name: str, expectation: Any) -> tuple[Mixture, Subject]:
     try:
         if isinstance(expectation, str) and (listed := written_with_lists(expectation)):
             return [(ONE, distribution_of(*listed))], listed
-        law: Any = expectation if hasattr(expectation, "subject_name") else _law(expectation)
-        if (plain := _plain(law)) is None:
-            return _mixture(law), None
-        distribution = distribution_of(*plain)
+        parsed: Any = expectation if hasattr(expectation, "subject_name") else _parse(expectation)
+        if (subject := _as_subject(parsed)) is None:
+            return _mixture(parsed), None
+        distribution = distribution_of(*subject)
         if not isinstance(distribution, Distribution):
-            raise InvalidError(f"{plain[0]} is neither a distribution nor a conjugate model")
-        return [(ONE, distribution)], plain
+            raise InvalidError(f"{subject[0]} is neither a distribution nor a conjugate model")
+        return [(ONE, distribution)], subject
     except BayesrefError as error:
         raise type(error)(f"the expectation of {quoted(name)}: {error}") from None
 
 
-def _law(expectation: object) -> distributions.Distribution:
+def _parse(expectation: object) -> distributions.Distribution:
     if not isinstance(expectation, str):
         raise InvalidError(
             f'give text such as "beta(a=3, b=9)", or bayesref.Beta(3, 9), not {quoted(expectation)}'
@@ -113,53 +112,59 @@ def _law(expectation: object) -> distributions.Distribution:
     return distributions.read(expectation)
 
 
-def _plain(law: Any) -> Plain:
-    if hasattr(law, "subject_name"):
-        return law.subject_name, law.arguments
-    if isinstance(law, Family):
-        return law.name, {key: number(tree) for key, tree in law.arguments.items()}
-    if isinstance(law, Truncated) and (inner := _plain(law.inner)) and inner[0] == "normal":
-        limits = {"lower": number(law.lower), "upper": number(law.upper)}
+def _as_subject(parsed: Any) -> Subject:
+    if hasattr(parsed, "subject_name"):
+        return parsed.subject_name, parsed.arguments
+    if isinstance(parsed, Family):
+        return parsed.name, {key: number(tree) for key, tree in parsed.arguments.items()}
+    if (
+        isinstance(parsed, Truncated)
+        and (inner := _as_subject(parsed.inner))
+        and inner[0] == "normal"
+    ):
+        limits = {"lower": number(parsed.lower), "upper": number(parsed.upper)}
         return "truncated_normal", {**inner[1], **limits}
     return None
 
 
-def _mixture(law: distributions.Distribution) -> Mixture:
-    if plain := _plain(law):
-        return [(ONE, distribution_of(*plain))]
-    if isinstance(law, Truncated) and isinstance(law.inner, Flat):
-        return [(ONE, Uniform(number(law.lower), number(law.upper), law.inner.logarithmic))]
-    if isinstance(law, Truncated) and isinstance(law.inner, Family):
-        return [(ONE, Restricted(law.inner.build(), number(law.lower), number(law.upper)))]
-    if not isinstance(law, distributions.Mixture):
+def _mixture(parsed: distributions.Distribution) -> Mixture:
+    if subject := _as_subject(parsed):
+        return [(ONE, distribution_of(*subject))]
+    if isinstance(parsed, Truncated) and isinstance(parsed.inner, Flat):
+        return [
+            (ONE, Uniform(number(parsed.lower), number(parsed.upper), parsed.inner.logarithmic))
+        ]
+    if isinstance(parsed, Truncated) and isinstance(parsed.inner, Family):
+        return [(ONE, Truncation(parsed.inner.build(), number(parsed.lower), number(parsed.upper)))]
+    if not isinstance(parsed, distributions.Mixture):
         raise InvalidError(
             "draws can follow a distribution, a truncated one, or a mixture of those"
         )
-    weights: list[Any] = [number(weight) for weight, _ in law.parts]
+    weights: list[Any] = [number(weight) for weight, _ in parsed.parts]
     total = sum(weights, ZERO)
     if min(weights) < 0 or abs(total - 1) > _WEIGHT_TOLERANCE:
         raise InvalidError("a mixture's weights must be positive, and add up to 1")
     return [
         (weight / total * share, part)
-        for weight, (_, component) in zip(weights, law.parts, strict=True)
+        for weight, (_, component) in zip(weights, parsed.parts, strict=True)
         for share, part in (_mixture(component) if weight else ())
     ]
 
 
 def _rivals(
-    expected: Mapping[str, object], plains: Mapping[str, Plain]
+    expected: Mapping[str, object], subjects: Mapping[str, Subject]
 ) -> Iterator[tuple[str, Reference]]:
-    for name, plain in plains.items():
-        for sentence, rival in _misread(str(expected[name]), plain):
+    for name, subject in subjects.items():
+        for sentence, rival in _misread(str(expected[name]), subject):
             with suppress(BayesrefError):
                 named = sentence.replace("The draws", f"The draws of {name}", 1)
                 yield named, Reference({name: tabulate("", rival)})
 
 
-def _misread(text: str, plain: Plain) -> Iterator[tuple[str, Mixture]]:
-    if plain:
-        yield from ((sentence, [(ONE, rival)]) for sentence, rival in misreadings(*plain))
+def _misread(text: str, subject: Subject) -> Iterator[tuple[str, Mixture]]:
+    if subject:
+        yield from ((sentence, [(ONE, rival)]) for sentence, rival in misreadings(*subject))
         return
     for clause, line in misread_lines(text).items():
         with suppress(BayesrefError):
-            yield f"The draws match the expectation if {clause}.", _mixture(_law(line))
+            yield f"The draws match the expectation if {clause}.", _mixture(_parse(line))

@@ -7,18 +7,19 @@ import numpy as np
 from bayesref.draws.comparisons import Comparison
 from bayesref.draws.parameter import Examination
 
-# Where scores fail, the draws are described by the first of these that shows it.
+# When a test of normal scores fails, the message quotes the first of these quantiles, or of these
+# central intervals, that shows the fault.
 _LEVELS = (0.5, 0.25, 0.75, 0.05, 0.95)
 _MIDDLES = (0.9, 0.5, 0.7, 0.8, 0.98)
 # Two spans that differ by less than this share show nothing.
 _LEAST_CHANGE = 1e-3
-# A region with no draw is worth naming if it has this probability, and should hold so many draws,
-# and so many effective ones.
+# A region with no draw is named if its probability, its expected number of draws and its expected
+# number of effective draws all reach these limits.
 _LEAST_GAP, _FEWEST_MISSING, _FEWEST_EFFECTIVE_MISSING = 0.01, 40, 2
 
 
 def failures(examination: Examination, alpha: float) -> list[str]:
-    """The failed tests in words. A wrong centre or spread stands for the quantiles it moves."""
+    """The failed tests in words. If the centre or spread is wrong, quantiles go unmentioned."""
     failed = {each.aspect: each for each in examination.comparisons if each.p_value <= alpha}
     if failed and examination.centre.overflowed:
         values = examination.sample.values
@@ -49,7 +50,7 @@ def unvisited(examination: Examination) -> str | None:
     That says more than the bias that it causes: the sampler cannot get there.
     """
     values, marginal = examination.sample.values, examination.marginal
-    if marginal.discrete or marginal.turn or not abs(examination.centre.value) < 1:
+    if marginal.discrete or marginal.wrapping or not abs(examination.centre.value) < 1:
         return None
     ends = float(values.min()), float(values.max())
     below, above = np.interp(ends, marginal.cuts, marginal.below)
@@ -139,7 +140,9 @@ def _share(test: Comparison, examination: Examination) -> str:
     if test.aspect == "outlier":
         values = examination.sample.values
         where = (
-            f"where the chance is {test.expected:.1g}" if test.expected else "outside the support"
+            f"where the probability is {test.expected:.1g}"
+            if test.expected
+            else "outside the support"
         )
         count = np.sum((values <= upper) & ((values > lower) | math.isinf(lower)))
         return f"{count:,} of the {len(values):,} draws lie {place}, {where}"

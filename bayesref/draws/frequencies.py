@@ -2,7 +2,7 @@
 
 Each share is binomial once the draws are counted at their effective number, so tails need no
 normal approximation. Beyond the tails only Markov's inequality is used, which holds whatever the
-dependence: a share s of the draws falls in a region of probability p with a chance under p/s.
+dependence: for a region of probability p, P(its share of the draws ≥ s) ≤ p/s.
 """
 
 import copy
@@ -25,10 +25,13 @@ from bayesref.draws.montecarlo import (
 )
 from bayesref.draws.weights import EXTRA_DRAWS, Weights
 
+# A cut is tested as a quantile if its tail has at least the first probability, as a tail if it has
+# the second, and otherwise for outliers.
 _BODY = 0.02
 _TAIL = 5e-5
 # A chain visits a tail in bursts, and the longest bursts are the ones that a run has not seen.
-# So any clear dependence is counted this many times more, by the tail's probability.
+# So a clear excess in the autocorrelation time is added again: twice for a tail of 0.05 or less,
+# falling to a half for one of 0.3 or more.
 _BURST_ALLOWANCE = (0.05, 0.3), (2.0, 0.5)
 _NEARLY_INDEPENDENT = 1.3
 
@@ -58,14 +61,14 @@ class Shares:
         """Two-sided, and uncorrected."""
         return 2 * np.minimum(self._excess(self.least), self._deficit(self.most))
 
-    def limits(self, chances: Floats) -> tuple[Floats, Floats]:
-        """The observed shares beyond which the p-values would fall below `chances`."""
+    def limits(self, levels: Floats) -> tuple[Floats, Floats]:
+        """The observed shares beyond which the p-values would fall below `levels`."""
         ends = []
         for p_value, end in ((self._deficit, 0.0), (self._excess, 1.0)):
             inside, outside = self.expected, np.full_like(self.expected, end)
             for _ in range(24):
                 middle = (inside + outside) / 2
-                rejected = 2 * p_value(middle) <= chances
+                rejected = 2 * p_value(middle) <= levels
                 inside = np.where(rejected, inside, middle)
                 outside = np.where(rejected, middle, outside)
             ends.append(outside)
@@ -79,10 +82,11 @@ class Shares:
         return self._at_least(1 - share, 1 - self.lowest)
 
     def _at_least(self, share: Floats, probability: Floats) -> Floats:
+        """P(Binomial(n, probability) ≥ n·share) at the effective size n, by the beta integral."""
         count = np.maximum(share * self.effective_size, 1e-300)
-        chance = special.betainc(count, self.effective_size - count + 1, probability)
+        tail = special.betainc(count, self.effective_size - count + 1, probability)
         # The effective size is an estimate, which turns a normal deviate into Student's.
-        deviate = -np.asarray(special.ndtri(chance), dtype=float)
+        deviate = -np.asarray(special.ndtri(tail), dtype=float)
         return np.where(share > probability, upper_tail(deviate, self.df), 1.0)
 
 
@@ -115,8 +119,8 @@ class Frequencies:
         self._shares = weights.totals(self.cells, len(marginal.masses)) / len(values)
         self._upper = marginal.above < marginal.below
         raised, lowered = self._moved_shares(values, radius)
-        # How far rounding and the reference's error may put out the share below each cut.
-        self.doubt: Floats = np.abs(self._beyond(lowered - raised)) + marginal.error
+        # How far rounding and the reference's error may change the share below each cut.
+        self.uncertainty: Floats = np.abs(self._beyond(lowered - raised)) + marginal.error
         if settings.max_bias:
             raised, lowered = self._moved_shares(values, radius + self._allowed_shift(values))
         at_cuts, in_cells = self._dependence(floor)
@@ -163,15 +167,15 @@ class Frequencies:
 
     def ecdf(self) -> Ecdf:
         """The curve behind the tests of quantiles and tails."""
-        chances = np.zeros(len(self._upper))
+        levels = np.zeros(len(self._upper))
         for aspect, members in self._families.items():
             tests = max(int(members.sum()), 1) * self._settings.parameters
-            chances[members] = self._settings.alpha * SHARES[aspect] / tests
-        sign, tested = np.where(self._upper, -1.0, 1.0), chances > 0
-        shares = (self._tails.observed, *self._tails.limits(chances))
+            levels[members] = self._settings.alpha * SHARES[aspect] / tests
+        sign, tested = np.where(self._upper, -1.0, 1.0), levels > 0
+        shares = (self._tails.observed, *self._tails.limits(levels))
         difference, one, other = (((s - self._tails.expected) * sign)[tested] for s in shares)
-        cuts, levels = self._marginal.cuts[tested], self._marginal.below[tested]
-        return Ecdf(cuts, levels, difference, np.minimum(one, other), np.maximum(one, other))
+        cuts, below = self._marginal.cuts[tested], self._marginal.below[tested]
+        return Ecdf(cuts, below, difference, np.minimum(one, other), np.maximum(one, other))
 
     def _worst(
         self,
@@ -249,7 +253,7 @@ class Frequencies:
         return np.asarray(time + allowance * (time - _NEARLY_INDEPENDENT).clip(min=0))
 
     def _dependence(self, floor: Dependence) -> tuple[Dependence, Dependence]:
-        """For the indicator of each cut and of each cell. Nothing is credited to antithesis."""
+        """That of each cut's indicator and each cell's. Negative autocorrelation is not counted."""
         if floor is INDEPENDENT:
             return floor, floor
         width, weights, sizes = len(self._shares), self._weights, block_sizes(len(self.cells))
@@ -264,7 +268,7 @@ class Frequencies:
         variances[np.minimum(shares, 1 - shares) < 1e-12] = 0
         sums -= np.outer(shares, in_cells.sum(axis=0))
         own = dependence_of_blocks(sums, sizes, variances).at_least(floor)
-        # A rare event's own record is thin, so each cut also answers for those nearer the middle.
+        # A rare event shows its dependence poorly, so a cut gets at least that of the inner ones.
         time, df = np.maximum(own.time[: width - 1], 1), own.df[: width - 1].copy()
         middle = int(np.sum(~self._upper))
         for outward in (np.arange(middle)[::-1], np.arange(middle, width - 1)):

@@ -23,9 +23,9 @@ from bayesref.posterior.small import SmallPosterior
 CAUTION: Final = 2
 """An integration's errors may be only estimates, so we allow for this many times them."""
 FEW: Final = 30
-"""So many elements get fine tables, every pair of them is tested, and rival models are tried."""
+"""Up to this many elements, tables are fine, every pair is tested, and rival models are tried."""
 
-_BLUNT: Final = 0.03
+_LARGEST_ERROR: Final = 0.03
 """Probabilities with errors this large would let wrong draws pass."""
 _FEWEST_CUTS: Final = 10
 _ANCHORS: Final = (1e-5, 3e-3, 0.1, 0.5, 0.9, 1 - 3e-3, 1 - 1e-5)
@@ -73,9 +73,12 @@ def marginals_of(
     names: Sequence[str],
     levels: Sequence[float] = COARSE,
     draws: int = 0,
-    most_error: float = _BLUNT,
+    most_error: float = _LARGEST_ERROR,
 ) -> dict[str, Marginal]:
-    """Cut near these tail levels, and more finely for many `draws`. A blunt one is undecided."""
+    """Tables that are cut near these tail levels, and more finely for many `draws`.
+
+    A table whose error reaches `most_error` raises `UndecidedError`.
+    """
     tables: dict[str, Marginal] = {}
     for vector in _vectors(posterior, names):
         is_few = len(vector.names) <= FEW
@@ -96,9 +99,9 @@ def reference_of(
     names: Sequence[str],
     levels: Sequence[float],
     draws: int = 0,
-    most_error: float = _BLUNT,
+    most_error: float = _LARGEST_ERROR,
 ) -> Reference:
-    """With correlations; and with rank correlations too, if there are `draws` to grade."""
+    """The marginals and correlations, and rank correlations too if there are `draws` to grade."""
     marginals = marginals_of(posterior, names, levels, draws, most_error)
     pairs = _pairs(posterior, names)
     # Where one quantity is a multiple of another, rounding would be all that is tested.
@@ -107,7 +110,9 @@ def reference_of(
         for pair, r in zip(pairs, posterior.correlations(pairs), strict=True)
         if r.exists and abs(r.value) < 1 - 1e-9
     )
-    return Reference(marginals, correlations + (_ranks(posterior, marginals) if draws else ()))
+    return Reference(
+        marginals, correlations + (_rank_correlations(posterior, marginals) if draws else ())
+    )
 
 
 def _finite_tables(posterior: Posterior, names: list[str], states: Floats) -> Iterator[Marginal]:
@@ -199,7 +204,7 @@ def _tables(
 def _table(
     vector: _Vector, cuts: Floats, below: Floats, error: Floats, moments: tuple[Estimate, Estimate]
 ) -> Marginal:
-    below, error = _with_caution(below, error)
+    below, error = _with_safety_margin(below, error)
     edges, below = np.r_[vector.support[0], cuts, vector.support[1]], np.r_[0, below, 1]
     kept = np.isfinite(edges)
     mean, sd = (f.value if math.isfinite(f.value + f.error) else math.nan for f in moments)
@@ -220,21 +225,24 @@ def _with_finer_cuts(
 ) -> Marginal:
     if not len(finer := table.finer_cuts(draws)):
         return table
-    below, error = _with_caution(*cdf(finer))
+    below, error = _with_safety_margin(*cdf(finer))
     return replace(
         table, fine=replace(table, cuts=finer, below=below, above=1 - below, error=error)
     )
 
 
-def _with_caution(below: Floats, error: Floats) -> tuple[Floats, Floats]:
+def _with_safety_margin(below: Floats, error: Floats) -> tuple[Floats, Floats]:
     error = np.fmin(CAUTION * error + 1e-15, 0.5)
     # No tail is taken for less than its error, so that only the support's ends have none.
     return np.maximum.accumulate(np.nan_to_num(below, nan=0.5).clip(error, 1 - error)), error
 
 
 def _pairs(posterior: Posterior, names: Sequence[str]) -> list[tuple[str, str]]:
-    """Every pair of a few. Of many: the scalars, each element with the next one, with its namesakes
-    in other vectors and with each scalar, thinned evenly."""
+    """The pairs whose correlation is tested: all of them, if there are few names.
+
+    Otherwise they are the pairs of scalars, and a random sample of these: each element with the
+    next one, with the element of the same label in another vector, and with each scalar.
+    """
     if len(names) <= FEW:
         return list(combinations(names, 2))
     quantities = list(dict.fromkeys(_joint(posterior).find(name)[0] for name in names))
@@ -250,8 +258,10 @@ def _pairs(posterior: Posterior, names: Sequence[str]) -> list[tuple[str, str]]:
     return list(combinations(scalars, 2))[:_MOST_PAIRS] + [pairs[k] for k in kept]
 
 
-def _ranks(posterior: Posterior, marginals: Mapping[str, Marginal]) -> tuple[Correlation, ...]:
-    """From the nodes or the reference's own draws, for the scalars and then the first elements."""
+def _rank_correlations(
+    posterior: Posterior, marginals: Mapping[str, Marginal]
+) -> tuple[Correlation, ...]:
+    """Rank correlations, from the nodes or the reference's draws, of scalars and first elements."""
     names = [name for name, table in marginals.items() if not table.discrete]
     is_light = all(table.has_light_tails for table in marginals.values())
     is_normal = is_light and all((posterior.tail_index(n) or 0) > _NEARLY_NORMAL for n in names)

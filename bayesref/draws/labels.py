@@ -24,7 +24,7 @@ from bayesref.errors import BayesrefError, listed
 from bayesref.posterior.model import Model
 
 _MOST_COMPONENTS: Final = 8
-_MOST_ALIKE: Final = 16
+_MOST_WITH_ONE_FAMILY: Final = 16
 _MOST_CANDIDATES: Final = 2_000
 _TRIAL_DRAWS: Final = 3
 
@@ -67,7 +67,10 @@ _Swap = Sequence[_Exchange | _Reflection]
 def in_model_order(
     model: Model, samples: Samples
 ) -> tuple[dict[str, Sample], tuple[str, ...], str | None]:
-    """The draws of an ordered model, sorted if need be; a note of that; or why they cannot be."""
+    """An ordered model's draws, sorted if they need it.
+
+    With them come the notes for the report, and the reason if they could not be sorted.
+    """
     orders = [order for order in model.lines.ordered if _share_unsorted(samples, order)]
     if not orders:
         return dict(samples), (), None
@@ -93,7 +96,7 @@ def switching_in(model: Model, samples: Samples, result: DrawsResult, size: floa
     if model.lines.ordered:
         return None
     for order in _exchangeable(model, samples):
-        # The identities hold in each labelling, so only a mix of them can be to blame.
+        # The identities hold under each labelling, so only a mix of labellings can fail them.
         if result.reference == "identities" and _share_unsorted(samples, order) in (0, 1):
             continue
         with suppress(BayesrefError):
@@ -117,7 +120,7 @@ def _exchangeable(model: Model, samples: Samples) -> Iterator[list[str]]:
     for key, text in model.lines.priors.items():
         if key in model.names:
             by_family[text.partition("(")[0].strip()].append(key)
-    for names in (each for each in by_family.values() if 1 < len(each) <= _MOST_ALIKE):
+    for names in (each for each in by_family.values() if 1 < len(each) <= _MOST_WITH_ONE_FAMILY):
         with suppress(BayesrefError):
             search = _Symmetries(Coordinates(model), samples)
             while names:
@@ -184,7 +187,7 @@ class _Symmetries:
                 self._relabellings.append([(), *([_Reflection(p.names, *x, True)] for x in pairs)])
 
     def swap(self, first: str, second: str) -> _Swap | None:
-        """The exchange with all that goes with it, if there is any such symmetry."""
+        """The exchange with all that goes with it, if after is any such symmetry."""
         parts = [part for part in self._parts if not {first, second} & set(part.names)]
         exchange = _Exchange([first], [second])
         stack = [
@@ -211,10 +214,10 @@ class _Symmetries:
             for part in neutral
             for name in part.names
         }
-        here, there = self._log_density(trial), self._log_density(trial | _swapped(swap, trial))
-        if (is_finite := np.isfinite(here)).sum() < _TRIAL_DRAWS:
+        before, after = self._log_density(trial), self._log_density(trial | _swapped(swap, trial))
+        if (is_finite := np.isfinite(before)).sum() < _TRIAL_DRAWS:
             return bool(neutral)
-        return np.allclose(there[is_finite], here[is_finite], rtol=1e-9, atol=1e-7)
+        return np.allclose(after[is_finite], before[is_finite], rtol=1e-9, atol=1e-7)
 
     def _log_density(self, samples: Samples) -> Floats:
         points = self._coordinates.points({name: s.values for name, s in samples.items()})

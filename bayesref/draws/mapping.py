@@ -21,9 +21,9 @@ Definitions = str | Iterable[str] | Mapping[str, Any]
 
 # R's posterior package writes the first.
 _LOG_WEIGHT_COLUMNS = (".log_weight", "log_weight")
-# Names that may be those of weights, or as well of a parameter.
+# Names that could belong either to weights or to a parameter.
 _LIKE_WEIGHTS = re.compile(r"\.?(log[._]?)?(importance[._])?(weights?|wts?)|log[._]?w")
-# So many ungraded columns are searched for signs of hidden dependence.
+# At most this many ungraded columns are searched for signs of hidden dependence.
 _MOST_OTHERS = 8
 _NO_WEIGHTS = "none"
 
@@ -56,7 +56,7 @@ class Weighting:
 
     @property
     def note(self) -> str:
-        """What a report says of it."""
+        """The report's note on these weights."""
         size = len(self.rows) / self.weights.inflation
         return (
             f"the draws are weighted by {self.column}, which leaves them worth {size:,.0f}"
@@ -65,7 +65,7 @@ class Weighting:
 
 
 class Columns:
-    """The parameters that are wanted. A map's expression always speaks of the file's columns."""
+    """The draws of the wanted parameters. Names in a map's expression are the file's columns."""
 
     def __init__(self, chains: Chains, maps: Mapping[str, str], wanted: Sequence[str]) -> None:
         self.chains = chains
@@ -118,15 +118,15 @@ class Columns:
     def others(self) -> Iterator[Sample]:
         """A few of the ungraded columns, without weights."""
         for name in self.unused[:: 1 + len(self.unused) // _MOST_OTHERS]:
-            yield from self._plain(name)
+            yield from self._unweighted(name)
 
     def rstan_log_density(self) -> Sample | None:
         """lp__, if it is the only trace of a sampler, as in what RStan's `extract` returns."""
         is_bare = self.chains.bookkeeping == ("lp__",) and len(self.chains.lengths) == 1
-        return next(self._plain("lp__"), None) if is_bare else None
+        return next(self._unweighted("lp__"), None) if is_bare else None
 
-    def _plain(self, column: str) -> Iterator[Sample]:
-        """Nothing, if the column is not of finite numbers that vary."""
+    def _unweighted(self, column: str) -> Iterator[Sample]:
+        """The column's sample, or nothing unless it holds finite numbers that vary."""
         with suppress(InvalidError):
             values = self.chains.read(column)
             if np.isfinite(values).all() and values.min() < values.max():
@@ -136,20 +136,26 @@ class Columns:
         given, lengths = self.chains.read(column), self.chains.lengths
         wrong = ~(given < np.inf) | (given < (-np.inf if logarithms else 0))
         if wrong.any():
+            value, kind = given[wrong][0], "log weight" if logarithms else "weight"
+            advice = "; if these are logarithms, use --log-weights" if value < 0 else ""
             raise InvalidError(
-                f"{quoted(column)} is {given[wrong][0]} at draw {wrong.argmax() + 1:,} of"
-                f" {self.chains.source}, which is no {'log ' * logarithms}weight"
-                + "; if these are logarithms, use --log-weights"
-                * bool(given[wrong][0] < 0)
+                f"{quoted(column)} is {value} at draw {wrong.argmax() + 1:,} of"
+                f" {self.chains.source}, which is no {kind}{advice}"
             )
         with np.errstate(invalid="ignore", over="ignore"):
             sizes = np.exp(given - given.max()) if logarithms else given / given.max()
         # A draw of no weight takes no part, and so may lie anywhere.
         if not len(rows := np.flatnonzero(sizes > 1e-150)):
             raise InvalidError(f"every weight in {quoted(column)} is 0")
-        lost = _lost_by_logs(given[rows], sizes[rows]) if logarithms else _lost_by_decimals(given)
+        rounding = (
+            _rounding_of_log_weights(given[rows], sizes[rows])
+            if logarithms
+            else _rounding_of_weights(given)
+        )
         kept = np.diff(np.searchsorted(rows, np.cumsum(lengths)), prepend=0)
-        return Weighting(column, logarithms, rows, kept[kept > 0], Weights.of(sizes[rows], lost))
+        return Weighting(
+            column, logarithms, rows, kept[kept > 0], Weights.of(sizes[rows], rounding)
+        )
 
     def sample(self, name: str, weighting: Weighting | None, *, counts: bool) -> Sample:
         """A parameter's draws, with the rounding of its columns carried through its map."""
@@ -187,14 +193,14 @@ class Columns:
             raise InvalidError(f"{error}; if it has another name there, give a map") from None
 
 
-def _lost_by_decimals(weights: Floats) -> float:
+def _rounding_of_weights(weights: Floats) -> float:
     """The share of the weight that rounding may have moved. Whole weights are counts, and exact."""
     step = decimal_step(weights)
     return float(step / 2 * np.sum(weights < 1.5 * step) / weights.sum()) if 0 < step < 1 else 0.0
 
 
-def _lost_by_logs(logs: Floats, weights: Floats) -> float:
-    """Likewise for log weights, whose last digit is coarse if they hold a large constant."""
+def _rounding_of_log_weights(logs: Floats, weights: Floats) -> float:
+    """The same share for log weights, which are rounded coarsely if they hold a large constant."""
     radius = written_radius(logs, counts=bool(np.ptp(logs) == 0))
     return float(np.average(np.expm1(radius.clip(max=2)), weights=weights)) / 2
 

@@ -14,8 +14,9 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 
 NORMAL_IQR = 1.3489795003921634
+# Normal scores are clipped to this.
 _LARGEST_SCORE = 3.5
-# A sound chain may go a whole run without its rare, long excursions into a heavy tail.
+# Lower, since a sound chain may go a whole run without a long excursion into a heavy tail.
 _LARGEST_SCORE_OF_HEAVY_TAILS = 1.3
 _DRAWS_PER_FINE_CELL = 200
 _FEWEST_FINE_CELLS, _MOST_FINE_CELLS = 50, 400
@@ -25,7 +26,7 @@ _FEWEST_CUTS_TO_REFINE = 30
 
 @dataclass(frozen=True, eq=False)
 class Marginal:
-    """A distribution, cut into cells of known probability.
+    """A distribution, divided at points called `cuts` into cells of known probability.
 
     `below` is P(X ≤ cut) and `above` is P(X > cut), each within `error`; both are kept because
     either may be tiny. An end of the support is a cut with nothing beyond it. `mean` and `sd` are
@@ -45,8 +46,8 @@ class Marginal:
     known_tail_index: float | None = None
     # The same distribution in narrower cells, where there are enough draws to fill them.
     fine: "Marginal | None" = None
-    # For an angle, where the turn that is tabulated begins, and its length.
-    turn: tuple[float, float] | None = None
+    # For an angle: the start of the interval that is tabulated, and the period.
+    wrapping: tuple[float, float] | None = None
 
     @cached_property
     def tail(self) -> Floats:
@@ -111,7 +112,7 @@ class Marginal:
         return float(np.interp(level, self.below, self.cuts))
 
     def finer_cuts(self, draws: int) -> Floats:
-        """Cuts for cells of about equal probability, or none if so few draws need no more cells."""
+        """Cuts for cells of about equal probability, or none if there are too few draws."""
         cells = int(min(draws / _DRAWS_PER_FINE_CELL, math.sqrt(draws), _MOST_FINE_CELLS))
         inside = self.tail > 0
         if cells < _FEWEST_FINE_CELLS or inside.sum() < _FEWEST_CUTS_TO_REFINE:
@@ -121,7 +122,7 @@ class Marginal:
         return np.unique(np.floor(cuts) if self.discrete else cuts)
 
     def supports_moment(self, power: int, effective_size: float) -> bool:
-        """Whether an average of X**power over so many draws is close enough to normal.
+        """Whether an average of X**power at this effective size is close enough to normal.
 
         Its third moment must exist, and a one-in-a-million draw must not move the average by more
         than a standard error.
@@ -129,14 +130,14 @@ class Marginal:
         if not (self.sd > 0 and self._tail_index > 3 * power + 0.5):
             return False
         spread = 1.0 if power == 1 else math.sqrt(max(self.kurtosis - 1, 0))
-        return bool(self.reach(1e-6) ** power <= spread * math.sqrt(effective_size))
+        return bool(self.tail_distance(1e-6) ** power <= spread * math.sqrt(effective_size))
 
     @property
     def has_light_tails(self) -> bool:
         """Whether products of two draws have a third moment, as a test of correlation needs."""
         return self.sd > 0 and self._tail_index > 6.5
 
-    def reach(self, level: float) -> float:
+    def tail_distance(self, level: float) -> float:
         """How many sds from the mean the farther tail of probability `level` begins."""
         lower = self.cuts[self.below <= 1.5 * level].max(initial=self.cuts[0])
         upper = self.cuts[self.above <= 1.5 * level].min(initial=self.cuts[-1])
@@ -151,7 +152,7 @@ class Marginal:
         outer = max(1e-9, float(trusted.min(initial=1.0)))
         if outer > 1e-3:
             return 0.0
-        near, far = self.reach(100 * outer), self.reach(outer)
+        near, far = self.tail_distance(100 * outer), self.tail_distance(outer)
         return math.log(100) / math.log(far / near) if far > near > 0 else math.inf
 
 

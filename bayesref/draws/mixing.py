@@ -44,7 +44,7 @@ class Ranking:
 
     @classmethod
     def of(cls, values: Floats) -> "Ranking":
-        """It sorts the draws, which every test would otherwise do for itself."""
+        """Sort the draws once, for all the tests."""
         return cls(*np.unique(values, return_inverse=True))
 
     def scores(self, weights: Weights = EQUAL) -> tuple[Floats, Floats]:

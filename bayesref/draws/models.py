@@ -24,7 +24,7 @@ from bayesref.posterior.tobit import TobitModel
 AnyModel = str | PathLike[str] | Model | FunctionModel | Posterior
 
 _DIGITS: Final = {1: 12, 2: 10, 3: 8}
-"""Of a small model, by its parameters: far more than any run of draws resolves, and quick."""
+"""By the number of parameters of a small model. These are far more than draws can resolve."""
 _DIGITS_OF_A_FUNCTION: Final = 8
 _DIGITS_IN_DOUBLES: Final = 5
 _DIGITS_OF_A_RIVAL: Final = 5

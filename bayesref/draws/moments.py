@@ -22,14 +22,18 @@ from bayesref.draws.montecarlo import (
 )
 from bayesref.draws.weights import EQUAL, EXTRA_DRAWS, Weights
 
-_BLURRED = 0.2
+# A cut is used if its error is at most this share of its tail, or is negligible.
+_LARGEST_RELATIVE_ERROR = 0.2
 _NEGLIGIBLE = 1e-4
 _FARTHEST = 1e50  # In sds. Fourth powers stay finite.
 
 
 @dataclass(frozen=True)
 class Average:
-    """An average that should be zero. Up to `slack` of it may be rounding or the reference's."""
+    """An average that should be zero, with its standard error and degrees of freedom.
+
+    Up to `slack` of it may be due to rounding, or to the error of the reference.
+    """
 
     value: float
     error: float
@@ -50,14 +54,14 @@ class Average:
         return replace(self, error=error, effective_size=size)
 
     def p_value(self, tolerance: float = 0.0) -> float:
-        """The chance of so large a value if the truth is within `tolerance` of zero."""
+        """The probability of so large a value if the truth is within `tolerance` of zero."""
         excess = abs(self.value) - self.slack - tolerance
         if excess <= 1e-12 or self.error == 0:
             return 1.0
         return 2 * float(upper_tail(excess / self.error, self.df))
 
     def bound(self, alpha: float) -> float:
-        """A size that the truth exceeds with a chance of at most `alpha`."""
+        """A size that the truth exceeds with probability at most `alpha`."""
         return abs(self.value) + self.slack + critical_value(alpha, self.df) * self.error
 
 
@@ -78,30 +82,32 @@ def standardised(
     """The draws in sds from the reference's mean."""
     with np.errstate(over="ignore"):
         z = np.clip((values - marginal.mean) / marginal.sd, -_FARTHEST, _FARTHEST)
-        doubt = np.minimum(radius / marginal.sd, _FARTHEST)
-    variance_slack = weights.mean(doubt * (2 * np.abs(z) + doubt)) + 2 * marginal.moment_error
-    centre_slack = weights.mean(doubt) + marginal.moment_error
+        errors = np.minimum(radius / marginal.sd, _FARTHEST)
+    variance_slack = weights.mean(errors * (2 * np.abs(z) + errors)) + 2 * marginal.moment_error
+    centre_slack = weights.mean(errors) + marginal.moment_error
     if weights.unseen:  # At worst, the weight that was missed is all in one tail.
-        reach = marginal.reach(min(weights.unseen, 0.01))
+        distance = marginal.tail_distance(min(weights.unseen, 0.01))
         odds = weights.unseen / max(1 - weights.unseen, 1 / _FARTHEST)
-        centre_slack += odds * reach
-        variance_slack += odds * reach**2
+        centre_slack += odds * distance
+        variance_slack += odds * distance**2
     return Standardised(z, marginal.kurtosis, centre_slack, variance_slack, weights)
 
 
-def scored(cells: Integers, doubt: Floats, weights: Weights, marginal: Marginal) -> Standardised:
-    """The draws' normal scores. `doubt` is how far the share below each cut may be out."""
-    # A cut through a pile of rounded draws says little, and would blur what the others say.
-    sharp = (doubt <= _BLURRED * marginal.tail) | (doubt < _NEGLIGIBLE)
-    if not sharp.all():
-        marginal, doubt = marginal.only(sharp), doubt[sharp]
-        cells = np.append(0, np.cumsum(sharp))[cells]
+def scored(cells: Integers, errors: Floats, weights: Weights, marginal: Marginal) -> Standardised:
+    """The draws' normal scores. `errors` are those of the share below each cut."""
+    # A cut through many tied, rounded draws would only add slack to the test.
+    usable = (errors <= _LARGEST_RELATIVE_ERROR * marginal.tail) | (errors < _NEGLIGIBLE)
+    if not usable.all():
+        marginal, errors = marginal.only(usable), errors[usable]
+        cells = np.append(0, np.cumsum(usable))[cells]
     scores = marginal.scores
     return Standardised(
         scores[cells],
         kurtosis=float(marginal.masses @ scores**4),
-        centre_slack=float(doubt @ np.abs(np.diff(scores)) + weights.unseen * np.abs(scores).max()),
-        variance_slack=float(doubt @ np.abs(np.diff(scores**2)) + weights.unseen * max(scores**2)),
+        centre_slack=float(
+            errors @ np.abs(np.diff(scores)) + weights.unseen * np.abs(scores).max()
+        ),
+        variance_slack=float(errors @ np.abs(np.diff(scores**2)) + weights.unseen * max(scores**2)),
         weights=weights,
     )
 
@@ -113,21 +119,21 @@ def average_of(
     floor: Dependence,
     weights: Weights = EQUAL,
     *,
-    harmless: float = 0.0,
+    skip_within: float = 0.0,
 ) -> Average:
     """The average of a series whose terms should have mean 0 and variance `null_variance`.
 
     Its own dependence can only raise the error, and is not estimated if the average is within
-    `harmless` standard errors of 0 without it.
+    `skip_within` standard errors of 0 without it.
     """
     value = weights.mean(series)
     terms = weights.times(series - value)
-    is_harmless = value**2 * len(series) < harmless**2 * null_variance * float(floor.time)
-    is_known = is_harmless or floor is INDEPENDENT
+    is_small = value**2 * len(series) < skip_within**2 * null_variance * float(floor.time)
+    is_known = is_small or floor is INDEPENDENT
     dependence = floor if is_known else dependence_of(terms).at_least(floor)
     variance = float(terms.var())
     if weights.values is not None:
-        # Terms that vary less than they should lack their long tail, which has weights of its own.
+        # Terms that vary too little have missed their long tail, where large weights may lie.
         variance += EXTRA_DRAWS * float(np.max(terms**2)) / len(terms)
         variance *= max(null_variance / (weights.sd(series) ** 2 or math.inf), 1)
     variance = max(null_variance, variance / weights.inflation)
@@ -150,9 +156,9 @@ def spread_error(draws: Standardised, centre_time: float, floor: Dependence) -> 
         return Average(0.0, 0.0, math.inf, 0.0, math.inf)
     variance = average_of(squares - 1, draws.kurtosis - 1, slack, floor, weights)
     ratio = math.sqrt(max(variance.value + 1, 0))
-    # Dividing by this turns an error in the variance into one in the sd, and leaves z as it is.
-    chord = ratio + 1
-    return replace(variance, value=ratio - 1, error=variance.error / chord, slack=slack / chord)
+    # r − 1 = (r² − 1)/(r + 1), so this turns the variance's error into the sd's, at the same z.
+    divisor = ratio + 1
+    return replace(variance, value=ratio - 1, error=variance.error / divisor, slack=slack / divisor)
 
 
 def compare_average(

@@ -17,10 +17,11 @@ from scipy import fft, special
 from bayesref.draws.marginal import Floats, Integers
 
 _MOST_BLOCKS = 1024
+# A band is the first few coefficients. These are the widths that are tried, in steps of √2.
 _BANDWIDTHS = np.unique(np.rint(2 ** np.arange(0, 10.1, 0.5)).clip(max=1023).astype(np.intp))
 # Wider bands than this only serve to show a slope.
 _WIDEST = 256
-# So many effective draws for each coefficient keep an autoregression's spectrum flat to 2%.
+# This many effective draws for each coefficient keep an autoregression's spectrum flat to 2%.
 _DRAWS_PER_COEFFICIENT = 6
 # A narrow band may stand this far above a wide one before we call the spectrum sloped.
 _SLOPED = special.chdtri(_BANDWIDTHS, 1e-4) / _BANDWIDTHS
@@ -28,11 +29,11 @@ _SLOPED = special.chdtri(_BANDWIDTHS, 1e-4) / _BANDWIDTHS
 _STEPS_BACK = 7
 # But not below this step, or a slope seen by chance would leave the tests with no power at all.
 _NARROWEST_FOR_A_SLOPE = int(np.searchsorted(_BANDWIDTHS, 8, side="right"))
-# Short of a slope, a narrow band still raises the estimate, less its own noise.
+# Even with no slope, the estimate is at least a narrower band's divided by this χ² quantile.
 _NOISE = special.chdtri(_BANDWIDTHS, np.where(_BANDWIDTHS < 8, 0.02, 0.05)) / _BANDWIDTHS
 
-# Drifts that are fitted over white noise: the coefficient at which the drift's spectrum has
-# halved, and its height at zero over the noise's. The bands see all but the slow ones.
+# A drift over white noise has the spectrum 1 + height/(1 + (k/knee)²) at coefficient k. This grid
+# of them is fitted. Only the slow ones are kept, since the bands already allow for the others.
 _KNEES, _HEIGHTS = map(
     np.ravel, np.meshgrid(2 ** np.arange(2, 11.1, 0.5), 2 ** np.arange(-2, 10, 0.5))
 )
@@ -46,12 +47,15 @@ _RUNS = 120
 
 @dataclass(frozen=True)
 class Dependence:
-    """How many draws are worth one independent draw, and that estimate's degrees of freedom."""
+    """An estimate of the integrated autocorrelation time, and its degrees of freedom.
+
+    That `time` is how many draws are worth one independent draw.
+    """
 
     time: Floats
     df: Floats
 
-    def __getitem__(self, index: int | slice) -> "Dependence":
+    def __getitem__(self, index: int | slice | Integers) -> "Dependence":
         return Dependence(np.asarray(self.time[index]), np.asarray(self.df[index]))
 
     def at_least(self, other: "Dependence") -> "Dependence":
@@ -84,28 +88,28 @@ class Drifts:
     def __init__(self, series: Floats) -> None:
         spectra = _spectrum(series)
         self._by_bands = _by_bands(spectra, len(series))[0]
-        self._chances = self._times = np.empty(0)
+        self._probabilities = self._times = np.empty(0)
         if (spectrum := spectra[0]).any():
             starts, reciprocals, mean_logs = _drift_shapes(len(spectrum))
             noises = np.add.reduceat(spectrum, starts) @ reciprocals
-            gains = len(spectrum) / 2 * (np.log(spectrum.mean() / noises) - mean_logs)
-            best = max(float(gains.max()), 0.0)
-            odds = _DRIFT_PRIOR * np.exp(gains - best)
-            chances = odds / (odds.sum() + np.exp(-best))
-            kept = _SLOW & (chances > _NEGLIGIBLE)
-            self._chances, self._times = chances[kept], (noises * (1 + _HEIGHTS))[kept]
+            log_ratios = len(spectrum) / 2 * (np.log(spectrum.mean() / noises) - mean_logs)
+            best = max(float(log_ratios.max()), 0.0)
+            odds = _DRIFT_PRIOR * np.exp(log_ratios - best)
+            probabilities = odds / (odds.sum() + np.exp(-best))
+            kept = _SLOW & (probabilities > _NEGLIGIBLE)
+            self._probabilities, self._times = probabilities[kept], (noises * (1 + _HEIGHTS))[kept]
 
-    def dependence(self, chance: float, tests: int = 1) -> Dependence:
-        """The bands' estimate, raised until the drifts pass a test's limit with only this `chance`.
+    def dependence(self, level: float, tests: int = 1) -> Dependence:
+        """The bands' estimate, raised until the drifts cause false alarms at a rate under `level`.
 
-        Under the drifts an average's error is a mixture of normals. The limit is that of one among
-        so many `tests` that share the chance, and is one-sided.
+        Under the drifts an average's error is a mixture of normals. The critical value is that of
+        a one-sided test at `level / tests`.
         """
 
         def excess(square: float) -> float:
-            return float(self._chances @ special.ndtr(-np.sqrt(square / self._times))) - chance
+            return float(self._probabilities @ special.ndtr(-np.sqrt(square / self._times))) - level
 
-        limit = float(special.ndtri(chance / tests)) ** 2
+        limit = float(special.ndtri(level / tests)) ** 2
         least = limit * float(self._by_bands.time)
         if excess(least) <= 0:
             return self._by_bands
@@ -138,23 +142,30 @@ def _spectra(sums: Floats, sizes: Integers, variances: Floats) -> Floats:
 
 
 def _by_bands(spectra: Floats, draws: int) -> Dependence:
-    """A constant series tells nothing, and is given the estimate that any other outranks."""
+    """The mean of the coefficients in the widest flat band.
+
+    A constant series gets a time of 0 and infinite degrees of freedom, which `at_least` ignores.
+    """
     bandwidths = _BANDWIDTHS[: np.searchsorted(_BANDWIDTHS, spectra.shape[1], side="right")]
     if not len(bandwidths):
         return Dependence(np.full(len(spectra), float(draws)), np.ones(len(spectra)))
     bands = np.add.reduceat(spectra[:, : bandwidths[-1]], np.append(0, bandwidths[:-1]), axis=1)
     times = bands.cumsum(axis=1) / bandwidths
-    rung = _widest_flat_band(times, draws)
+    band = _widest_flat_band(times, draws)
     rows = np.arange(len(spectra))
     narrower = np.maximum.accumulate(times / _NOISE[: len(bandwidths)], axis=1)
-    time = np.maximum(times[rows, rung], narrower[rows, rung])
-    return Dependence(time, np.where(spectra.any(axis=1), bandwidths[rung], np.inf))
+    time = np.maximum(times[rows, band], narrower[rows, band])
+    return Dependence(time, np.where(spectra.any(axis=1), bandwidths[band], np.inf))
 
 
 @lru_cache(maxsize=4)
 def _drift_shapes(count: int) -> tuple[Integers, Floats, Floats]:
-    """Where runs of coefficients start, within which a drift's spectrum is taken as level; and for
-    each drift, the runs' weights that estimate its noise, and its spectrum's mean log."""
+    """The parts of Whittle's likelihood that do not depend on the draws.
+
+    Coefficients are pooled in runs, over which a drift's spectrum is taken to be constant. The
+    parts are where each run starts, the weights by which the runs estimate each drift's noise, and
+    the mean log of each drift's spectrum.
+    """
     starts = np.unique(np.geomspace(1, count, _RUNS).astype(np.intp)) - 1
     sizes = np.diff(starts, append=count)
     radian = 2 * (count + 1) / np.pi
@@ -165,27 +176,27 @@ def _drift_shapes(count: int) -> tuple[Integers, Floats, Floats]:
 
 def _widest_flat_band(times: Floats, draws: int) -> Integers:
     """For each row of estimates by bandwidth, the last one to be trusted (Lepski's method)."""
-    rungs = times.shape[1]
-    sloped = np.maximum.accumulate(times / _SLOPED[:rungs], axis=1) > times
-    too_wide = _BANDWIDTHS[:rungs] * _DRAWS_PER_COEFFICIENT * times > draws
-    too_wide |= _BANDWIDTHS[:rungs] > min(_WIDEST, draws // 4)
-    first_sloped = np.where(sloped.any(axis=1), sloped.argmax(axis=1) - _STEPS_BACK, rungs)
+    count = times.shape[1]
+    sloped = np.maximum.accumulate(times / _SLOPED[:count], axis=1) > times
+    too_wide = _BANDWIDTHS[:count] * _DRAWS_PER_COEFFICIENT * times > draws
+    too_wide |= _BANDWIDTHS[:count] > min(_WIDEST, draws // 4)
+    first_sloped = np.where(sloped.any(axis=1), sloped.argmax(axis=1) - _STEPS_BACK, count)
     first_sloped = np.maximum(first_sloped, _NARROWEST_FOR_A_SLOPE)
-    first_too_wide = np.where(too_wide.any(axis=1), too_wide.argmax(axis=1), rungs)
+    first_too_wide = np.where(too_wide.any(axis=1), too_wide.argmax(axis=1), count)
     return np.asarray(np.maximum(np.minimum(first_sloped, first_too_wide) - 1, 0))
 
 
 def upper_tail(z: Floats | float, df: Floats | float) -> Floats:
-    """The chance that a standardised average exceeds `z`."""
+    """The probability that a standardised average exceeds `z`."""
     return np.asarray(special.stdtr(df, np.negative(z)))
 
 
-def critical_value(chance: float, df: float) -> float:
+def critical_value(level: float, df: float) -> float:
     """The inverse of `upper_tail`."""
-    return float(-special.stdtrit(df, chance))
+    return float(-special.stdtrit(df, level))
 
 
-def critical_values(chance: float, df: Floats) -> Floats:
-    """Likewise for many degrees of freedom, which take few distinct values."""
+def critical_values(level: float, df: Floats) -> Floats:
+    """`critical_value` for many degrees of freedom, which take few distinct values."""
     distinct, places = np.unique(df, return_inverse=True)
-    return np.asarray(-special.stdtrit(distinct, chance)[places])
+    return np.asarray(-special.stdtrit(distinct, level)[places])

@@ -16,7 +16,7 @@ from bayesref.posterior.multilevel.joint import Index
 
 
 def matching(model: Model, chains: Chains, maps: Mapping[str, str]) -> Matching:
-    """Elements go by label, or else by number. A derived quantity is graded if it is there."""
+    """Match elements to columns by label, or else by number. Derived quantities are optional."""
     given = {name_key(name) for name in maps}
     columns = {name_key(name): name for name in chains.names}
     names: list[str] = []
@@ -39,7 +39,8 @@ def matching(model: Model, chains: Chains, maps: Mapping[str, str]) -> Matching:
             absent.append(stem)
         elif stem not in derived or model.joint.is_continuous(model.joint.find(own[0])[0]):
             names += own
-    notes += [f"the draws have no {', '.join(absent)}, which the model derives"] * bool(absent)
+    if absent:
+        notes.append(f"the draws have no {', '.join(absent)}, which the model derives")
     names.sort(key={name: k for k, name in enumerate(model.names)}.__getitem__)
     return Matching(names, renamed, tuple(notes))
 
@@ -66,7 +67,7 @@ def _first_number(stem: str, size: int, columns: Mapping[str, str]) -> int | Non
 
 
 def _other_orders(index: Index) -> Iterator[tuple[str, list[int]]]:
-    """Each with, for every place in the draws, the position of its element among the labels."""
+    """Likely wrong orders. Each has words, and the label's position for each place in the draws."""
     places = list(range(len(index.labels)))
     if index.codes is not None:
         yield "in order of first appearance in the data", list(dict.fromkeys(index.codes.tolist()))
@@ -83,6 +84,7 @@ def _other_orders(index: Index) -> Iterator[tuple[str, list[int]]]:
 def rivals(
     model: Model, marginals: Mapping[str, Marginal], samples: Mapping[str, Sample]
 ) -> Iterator[tuple[str, Reference]]:
+    """The reference with its elements in another order, and then those of misread models."""
     vectors = [q for q in model.joint.quantities if q.index and q.names[0] in marginals]
     for index in dict.fromkeys(q.index for q in vectors if q.index):
         own = [q for q in vectors if q.index is index]

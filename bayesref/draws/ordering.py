@@ -22,37 +22,42 @@ from bayesref.draws.rounding import decimal_step
 from bayesref.draws.sufficiency import LEAST_EFFECTIVE_SIZE
 
 _CAUTIOUS_SIZE = LEAST_EFFECTIVE_SIZE / 4
-# Repeats are only part of the hidden dependence: they count this many times at best, and at worst.
-_PER_REPEAT = 1.5, 6.0
-# Fewer repeated values are a fault such as clipping, unless they are most of the values.
+# Repeats are only part of the hidden dependence. If draws repeat m times, the autocorrelation time
+# is taken to be between these multiples of m.
+_TIME_PER_REPEAT = 1.5, 6.0
+# Under 10 repeated values suggest a fault such as clipping, unless they are most of the values.
+# Up to 3 are always taken for a fault.
 _FEWEST_REPEATED, _MOST_ATOMS = 10, 3
 # A generator of 32 bits repeats a few draws by chance.
 _LEAST_SHARE_REPEATED = 5e-3
-# Ties are ignored where rounding gives a value more than this chance of one.
-_LARGEST_CHANCE_OF_A_TIE = 0.1
+# Ties are ignored where rounding gives a value more than this probability of one.
+_LARGEST_TIE_PROBABILITY = 0.1
 _NEIGHBOURS = 8
 # The median ratio of the smaller to the larger of neighbouring gaps: 1/3 at random, 1 on a grid.
 _EVEN = 0.8
-# Each gap is measured by the mean of so many beside it. The median is then about 0.7 at random.
+# Each gap is divided by the mean of the 128 beside it. For independent draws the median ratio is
+# about 0.7, and under 0.4 the draws are taken to be clustered.
 _GAPS, _CLUSTERED = 128, 0.4
 
-# The chance that independent draws show differing chains beyond doubt.
+# Under this p-value, chains are taken to differ for certain.
 _CERTAIN = 1e-5
-# The chance that they are suspected of it, which is what the tests lose in power. Draws that come
-# as one chain, as RStan's do, are cut into equal parts, each number of which has its own chance.
+# Under this one they are suspected of it, so it is also what the tests lose in power. Draws that
+# come as one chain, as RStan's do, are cut into 4, 2, 3 and 8 equal parts, each with its own limit.
 _SUSPICIOUS = 2e-3
 _SUSPICIOUS_PARTS = {4: 4e-3, 2: 5e-4, 3: 5e-4, 8: 5e-4}
-# Weights whose Pareto shape may be this large, within two standard errors, may lack their largest.
-_HEAVY_WEIGHTS, _PER_HEAVY_WEIGHT = 0.6, 16
+# Weights may be heavy-tailed if their Pareto shape is within two standard errors of 0.6 or more.
+# A failure must then hold at a sixteenth of the effective size.
+_HEAVY_WEIGHTS, _TIME_OF_HEAVY_WEIGHTS = 0.6, 16
 _KEEP_ORDER = "Keep the draws in the order made, or give --effective-size"
-_USUAL_CHANCE = 2.5e-4
+_USUAL_LEVEL = 2.5e-4
 _SHORTEST_CHAIN = 20
 _BINS, _POLYNOMIALS = 16, 4
 # The autocorrelation time that a shuffled run of Stan's is allowed: that of a lag-1 value of 0.9.
 _TIME_OF_SHUFFLED = 19
-# A column tells particles apart if it has so many times the distinct rows of the graded ones.
+# A column identifies particles if it has this many times as many distinct values as the rest.
 _FINER = 4
-# Counts of values up to so many steps apart are compared, so that a periodic fault is no sign.
+# Counts of values up to 10 steps apart are compared, so that a periodic fault is not taken for
+# repeats. That needs at least 50 distinct values.
 _LAGS, _FEWEST_COUNTS = 10, 50
 
 
@@ -93,7 +98,7 @@ def _signs(samples: Mapping[str, Sample], ties: Mapping[str, Ties]) -> Iterator[
         yield _repeats(size, max(repeats))
     if first.weights.pareto_k + 2 * first.weights.pareto_k_error > _HEAVY_WEIGHTS:
         sign, advice = "the weights may have a heavy tail", "Use a wider or a closer proposal"
-        yield HiddenDependence(sign, math.inf, max(size / _PER_HEAVY_WEIGHT, 1), advice)
+        yield HiddenDependence(sign, math.inf, max(size / _TIME_OF_HEAVY_WEIGHTS, 1), advice)
     differences = (found for sample in samples.values() for found in _chain_differences(sample))
     if suspect := [found for found in differences if found.p_value * len(samples) < found.limit]:
         p_value, _, time, df = min(suspect)
@@ -101,16 +106,16 @@ def _signs(samples: Mapping[str, Sample], ties: Mapping[str, Ties]) -> Iterator[
         size = max(size / time, 1)
         most = math.inf
         if p_value * len(samples) < _CERTAIN:
-            # So rough an estimate denies a pass only if its upper confidence limit does too.
+            # The estimate is rough, so it prevents a pass only if its upper confidence limit does.
             upper = size * float(special.chdtri(df, 0.01)) / df
             most = max(size, min(upper, LEAST_EFFECTIVE_SIZE))
         # The ratio is an estimate, so the limit of a test grows from the normal's to Student's.
-        widening = (critical_value(_USUAL_CHANCE, df) / special.ndtri(_USUAL_CHANCE)) ** 2
+        widening = (critical_value(_USUAL_LEVEL, df) / special.ndtri(_USUAL_LEVEL)) ** 2
         yield HiddenDependence(sign, most, max(size / widening, min(size, _CAUTIOUS_SIZE)))
 
 
 def _repeats(size: float, multiplicity: float) -> HiddenDependence:
-    most, least = (max(size / multiplicity / count, 1) for count in _PER_REPEAT)
+    most, least = (max(size / multiplicity / count, 1) for count in _TIME_PER_REPEAT)
     sign = "draws repeat out of order, as after resampling or shuffling"
     return HiddenDependence(sign, most, min(least, _CAUTIOUS_SIZE))
 
@@ -143,7 +148,7 @@ def signs_in_others(
 
 
 def ties_in(sample: Sample, ends: Floats, *, discrete: bool) -> Ties | None:
-    """None for a chain that repeats only by staying where it is. `ends` are the support's."""
+    """The ties, apart from a chain's staying where it is. `ends` are those of the support."""
     ordered = np.sort(sample.values)
     if not np.isfinite(ordered[[0, -1]]).all():
         return None
@@ -198,19 +203,19 @@ def _near_ties(distinct: Floats) -> Ties | None:
 
 
 def _exact_ties(sample: Sample, ends: Floats) -> Ties | None:
-    """Ties at the `ends` of the support are left out: draws pile up there when they underflow."""
+    """Ties at the `ends` of the support are left out: draws that underflow land there."""
     values, first, counts = np.unique(sample.values, return_index=True, return_counts=True)
     if np.sum(counts > 1) <= _MOST_ATOMS:
         return None
     visits = _visits(sample.values)
     radius = sample.radius[first]
-    chances = _chances_of_a_tie(values, radius)
-    kept = chances < _LARGEST_CHANCE_OF_A_TIE
+    probabilities = _tie_probabilities(values, radius)
+    kept = probabilities < _LARGEST_TIE_PROBABILITY
     for end in ends:
         kept &= np.abs(values - end) > radius
     values, counts, visits = values[kept], counts[kept], visits[kept]
     returns, stays, repeated = np.sum(visits - 1), np.sum(counts - visits), values[visits > 1]
-    by_chance = 2 * chances[kept].sum() + _LEAST_SHARE_REPEATED * len(values)
+    by_chance = 2 * probabilities[kept].sum() + _LEAST_SHARE_REPEATED * len(values)
     enough = max(min(_FEWEST_REPEATED, len(values) / 2), _MOST_ATOMS + 1)
     if len(repeated) < enough or returns <= by_chance + stays / 10:
         return None
@@ -220,7 +225,7 @@ def _exact_ties(sample: Sample, ends: Floats) -> Ties | None:
     return Ties(float(np.sum(counts**2.0) / counts.sum()), bool(on_a_grid))
 
 
-def _chances_of_a_tie(values: Floats, radius: Floats) -> Floats:
+def _tie_probabilities(values: Floats, radius: Floats) -> Floats:
     """For sorted, distinct values: the share of the nearby steps of rounding that are taken."""
     places = np.arange(len(values))
     low, high = ((places + step).clip(0, len(values) - 1) for step in (-_NEIGHBOURS, _NEIGHBOURS))

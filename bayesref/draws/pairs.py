@@ -30,9 +30,11 @@ _STATISTICS = {
 }
 # Ranks are interpolated, and their kinks cost a quadrature a small part of this.
 _LEAST_ERROR = 2e-3
-_NODE_CAUTION = 3
+# A reference from a quadrature is allowed this many times its error on the known moments, and one
+# from draws this many standard errors.
+_QUADRATURE_MARGIN = 3
 _STANDARD_ERRORS = 4
-# Among so many pairs, one that is out by so few standard errors has a corrected p-value of 1.
+# With more than 500 pairs, a correlation within 2.5 standard errors has a corrected p-value of 1.
 _MANY_PAIRS, _HARMLESS = 500, 2.5
 
 
@@ -66,7 +68,7 @@ def rank_correlations(
         by_chain -= r * (own[:, np.newaxis] + own[..., np.newaxis]) / 2
         errors = _STANDARD_ERRORS * by_chain.std(axis=0, ddof=1) / math.sqrt(len(chains))
     else:
-        misses = _NODE_CAUTION * np.maximum(np.abs(means), np.abs(variances - 1))
+        misses = _QUADRATURE_MARGIN * np.maximum(np.abs(means), np.abs(variances - 1))
         errors = np.maximum.outer(misses, misses)
     # The variance of xy − r(x² + y²)/2.
     squares = scores**2
@@ -82,7 +84,7 @@ def rank_correlations(
 
 @dataclass(frozen=True)
 class _Scores:
-    """Draws or their rank scores, at a mean of 0 and an sd of 1, and what rounding may do."""
+    """Draws or their rank scores, at a mean of 0 and an sd of 1, with the slack for rounding."""
 
     values: Floats
     slack: float
@@ -106,7 +108,7 @@ class PairTests:
         self._averages: dict[Correlation, Average] = {}
 
     def at(self, size: float, found: Mapping[str, Examination]) -> Iterator[CorrelationResult]:
-        """For each pair among `found`, its first test; or a later one, if only that fails."""
+        """One result for each pair among `found`: its main test, unless only the other fails."""
         for names, truths in self._pairs.items():
             if not all(name in found for name in names):
                 continue
@@ -162,7 +164,7 @@ class PairTests:
                 truth.error + first.slack + second.slack,
                 one.spread_floor.at_least(other.spread_floor),
                 one.sample.weights,
-                harmless=_HARMLESS if len(self._pairs) > _MANY_PAIRS else 0.0,
+                skip_within=_HARMLESS if len(self._pairs) > _MANY_PAIRS else 0.0,
             )
         return self._averages[truth]
 

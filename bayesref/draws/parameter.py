@@ -18,10 +18,10 @@ from bayesref.draws.weights import EQUAL, Weights
 from bayesref.files.chains import Chains
 from bayesref.numerics.floats import FLOAT64, FloatFormat
 
-# Every test allows for the drifts that are this likely. Those of the centre and of shares, which a
-# drift moves most, allow for the ones that are as unlikely as a false alarm.
+# Every test allows for slow drifts down to this posterior probability. A drift moves the centre and
+# the shares most, so their tests allow for drifts down to the probability of a false alarm.
 _LIKELY_DRIFT = 0.1
-# A share's limit is as far out as that of one among at least this many tests of the centre.
+# In that allowance, a test of a share is taken to be one of this many for each parameter.
 _TESTS_OF_SHARES = 20
 
 
@@ -50,16 +50,16 @@ class Sample:
         return cls(values, radius, np.full(len(chains), chains.shape[1]))
 
     def on_its_turn(self, marginal: Marginal) -> "Sample":
-        """Angles, moved by whole turns onto the one that a circular distribution's table covers."""
-        if marginal.turn is None:
+        """Angles, wrapped into the interval that a circular distribution's table covers."""
+        if marginal.wrapping is None:
             return self
-        first, period = marginal.turn
+        first, period = marginal.wrapping
         with np.errstate(invalid="ignore"):
             values = self.values - period * np.floor((self.values - first) / period)
         return replace(self, values=values)
 
     def impossible(self, marginal: Marginal) -> str | None:
-        """Why no test is needed, if some draws are not even of the right kind."""
+        """The reason to fail without any test: draws that are NaN, or counts that are not whole."""
         wrong, what = np.isnan(self.values), "not numbers (NaN)"
         if marginal.discrete and not wrong.any():
             wrong, what = self.values != np.floor(self.values), "not whole numbers"
@@ -73,8 +73,7 @@ class Sample:
 
 
 class Matching(NamedTuple):
-    """Which of a target's names to grade, the columns that hold any of them under another name,
-    and what a report says of that."""
+    """The names to grade, the column of each one that has another name there, and notes."""
 
     names: Sequence[str]
     columns: Mapping[str, str]
@@ -85,7 +84,8 @@ class Matching(NamedTuple):
 class Target:
     """The parameters to grade, and a function that gives their reference, which may be slow.
 
-    That is given the samples, since more draws get finer cells. `counts` are the discrete ones.
+    The function takes the samples, since more draws get finer cells. `counts` are the discrete
+    parameters.
     """
 
     names: Sequence[str]
@@ -160,7 +160,9 @@ class ParameterTests:
         sample, frequencies = self.sample, self._frequencies
         if raw:
             return moments.standardised(sample.values, sample.radius, sample.weights, self.marginal)
-        return moments.scored(frequencies.cells, frequencies.doubt, sample.weights, self.marginal)
+        return moments.scored(
+            frequencies.cells, frequencies.uncertainty, sample.weights, self.marginal
+        )
 
 
 def examine(sample: Sample, marginal: Marginal, settings: Settings) -> Examination:
@@ -189,9 +191,9 @@ def _dependence(
 
     drifts = drifts_in(centre)
     likely = drifts.dependence(_LIKELY_DRIFT)
-    chance = settings.alpha * SHARES["centre"] / 2
+    level = settings.alpha * SHARES["centre"] / 2
     of_centre, of_shares = (
-        drifts.dependence(chance, settings.parameters * tests).at_least(likely)
+        drifts.dependence(level, settings.parameters * tests).at_least(likely)
         for tests in (1, _TESTS_OF_SHARES)
     )
     of_spread = drifts_in(spread).dependence(_LIKELY_DRIFT) if np.ptp(spread) > 1e-9 else likely

@@ -37,7 +37,7 @@ _INVERSES: Final[dict[str, Callable[[Floats], Floats]]] = {
 
 
 def prior_draws(model: Model, count: int, random: np.random.Generator) -> dict[str, Floats]:
-    """Of each element of each parameter.
+    """`count` draws from the priors, of each element of each parameter.
 
     Ordered parameters with one prior are sorted. Others are drawn until they fall in their order.
     """
@@ -68,15 +68,16 @@ def _ancestral(
             continue
         is_simplex = not isinstance(quantities[0], Parameter)
         frame = LineRows(model.declarations.names, None if is_simplex else quantities[0].index)
-        parts = _Parts(model, frame, coordinates.points(values))
+        parts = _LineTerms(model, frame, coordinates.points(values))
         with at_key(line_name("priors", key)):
             if is_simplex:
                 drawn = _dirichlet(parts, expressions.parse(text), len(names), count, random)
             else:
                 order = next((order for order in alike if key in order), None)
-                law, names = with_trees(distributions.read(text), parts.named), order or names
+                names = order or names
+                distribution = with_trees(distributions.read(text), parts.named)
                 with np.errstate(all="ignore"):
-                    drawn = Replica(law, parts.values()).draw(random, (count, len(names)))
+                    drawn = Replica(distribution, parts.values()).draw(random, (count, len(names)))
                 drawn = np.sort(drawn, axis=1) if order else drawn
             _require_finite(drawn)
         values.update(zip(names, drawn.T, strict=True))
@@ -84,7 +85,7 @@ def _ancestral(
 
 
 def _dirichlet(
-    parts: "_Parts", call: Tree, size: int, count: int, random: np.random.Generator
+    parts: "_LineTerms", call: Tree, size: int, count: int, random: np.random.Generator
 ) -> Floats:
     [alpha] = branches(call)
     is_list = isinstance(alpha, Call) and alpha.name == expressions.LIST
@@ -102,7 +103,7 @@ def _require_finite(drawn: Floats) -> None:
         )
 
 
-class _Parts:
+class _LineTerms:
     """A line's expressions, cut into parts that are known and columns yet to be simulated."""
 
     def __init__(
@@ -150,7 +151,7 @@ class _Line:
 
     key: str
     first: int
-    law: Distribution
+    distribution: Distribution
     response: Tree
     own: str
     known: Mapping[str, Floats]
@@ -170,7 +171,7 @@ class _Line:
         }
         target = values[self.own]
         with at_key(line_name("likelihood", self.key)), np.errstate(all="ignore"):
-            drawn = Replica(self.law, values).draw(random, (len(target), stop - start))
+            drawn = Replica(self.distribution, values).draw(random, (len(target), stop - start))
             target[:] = _solved(self.response, self.own, drawn, values)
             _require_finite(target)
             if not np.allclose(on_arrays(self.response, values), drawn, rtol=1e-6, atol=1e-6):
@@ -212,28 +213,32 @@ def _own_column(model: Model, key: str) -> str:
 
 def _line(model: Model, key: str, owners: Mapping[str, str], points: Floats) -> _Line:
     frame = model.declarations.line_rows(key)[0]
-    parts = _Parts(model, frame, points, set(owners.values()))
+    parts = _LineTerms(model, frame, points, set(owners.values()))
     response = parts.named(model.lines.response(key))
     own = [name for name, place in parts.columns.items() if place == (owners[key], 0)]
     if len(own) != 1:
         raise InvalidError(f"the response {quoted(key)} cannot be solved for {quoted(owners[key])}")
-    law = with_trees(distributions.read(model.likelihood[key]), parts.named)
+    distribution = with_trees(distributions.read(model.likelihood[key]), parts.named)
     first = len(model.data) - frame.size
-    return _Line(key, first, law, response, own[0], parts.values(), parts.columns)
+    return _Line(key, first, distribution, response, own[0], parts.values(), parts.columns)
 
 
 def _refuse_fixed_uses(model: Model, simulated: Collection[str]) -> None:
     """A response may be a predictor, but not an index, one of a list, or part of a prior."""
     lines, data = model.lines, model.data
-    above = [name for text in lines.priors.values() for name in distributions.names(text)]
-    above += [
+    in_priors = [name for text in lines.priors.values() for name in distributions.names(text)]
+    in_priors += [
         n for text in lines.derived.values() for n in expressions.names(expressions.parse(text))
     ]
-    laws = map(distributions.read, lines.likelihood.values())
-    below = [name for law in laws for tree in trees_of(law) for name in expressions.names(tree)]
-    indices = [subscripted(name)[1] for name in (*lines.priors, *lines.derived, *above, *below)]
+    parsed = map(distributions.read, lines.likelihood.values())
+    in_likelihood = [
+        name for each in parsed for tree in trees_of(each) for name in expressions.names(tree)
+    ]
+    indices = [
+        subscripted(name)[1] for name in (*lines.priors, *lines.derived, *in_priors, *in_likelihood)
+    ]
     in_lists = [name for names in model.declarations.names.lists.values() for name in names]
-    columns = {*above, *indices, *in_lists} - set(model.names)
+    columns = {*in_priors, *indices, *in_lists} - set(model.names)
     if clash := {data.find(name) for name in columns if name and data.has(name)} & set(simulated):
         raise InvalidError(
             f"{listed(sorted(clash))} cannot be simulated, since a response is also an index, one"

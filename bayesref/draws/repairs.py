@@ -1,4 +1,4 @@
-"""Slips in collecting draws: chains run from one seed, and warm-up left in."""
+"""Mistakes in collecting draws: chains run from one seed, and warm-up left in."""
 
 from collections.abc import Mapping
 
@@ -8,11 +8,12 @@ from bayesref.draws.marginal import Floats, Reference
 from bayesref.draws.parameter import Sample
 from bayesref.draws.verdicts import round_up
 
-# So many distinct values cannot be shared, in order, by chance.
-_TELLTALE_VALUES = 12
-_TELLTALE_MOVES = 50
-# Chains from one seed and different starts draw together, to within this many of their sds.
+# Two chains cannot share this many distinct values, or this many moves, by chance.
+_FEWEST_VALUES = 12
+_FEWEST_MOVES = 50
+# Chains from one seed and different starts converge, to within this many of their sds.
 _COUPLED = 1e-2
+# A draw is far out if it lies in a tail of this probability.
 _REMOTE = 2e-6
 
 
@@ -29,7 +30,7 @@ def repeated_chains(samples: Mapping[str, Sample]) -> dict[int, int]:
             -1e150, 1e150
         )
         moves = np.count_nonzero(draws[:, 1:] != draws[:, :-1])
-        if moves >= _TELLTALE_MOVES or len(np.unique(draws)) >= _TELLTALE_VALUES:
+        if moves >= _FEWEST_MOVES or len(np.unique(draws)) >= _FEWEST_VALUES:
             halves[chain] = draws
     groups: list[list[int]] = []
     for chain in sorted(halves, key=lambda chain: halves[chain].sum()):

@@ -49,7 +49,7 @@ class ParameterResult:
     rhat: float = math.nan
     bias: float = math.nan
     bias_error: float = math.nan
-    # The largest bias of the centre, and relative bias of the spread, that the draws leave open.
+    # The largest bias of the centre, and relative bias of the spread, that is not excluded.
     bias_bound: float = math.inf
     spread_bias_bound: float = math.inf
     bias_scale: str = "sd"
@@ -123,12 +123,12 @@ class DrawsResult:
     overall: tuple[OverallResult, ...] = ()
     # How many transitions diverged, if the draws say.
     divergences: int | None = None
-    # What to do about a run that more draws of the same kind would not mend.
+    # What to do about a run that more draws of the same kind would not fix.
     advice: str | None = None
 
     @property
     def results(self) -> list[ParameterResult | CorrelationResult | OverallResult]:
-        """Every verdict that the run's own rests on."""
+        """All the results from which the run's verdict follows."""
         return [*self.overall, *self.parameters.values(), *self.correlations]
 
     @property
@@ -159,7 +159,7 @@ class DrawsResult:
 
     @property
     def findings(self) -> list[str]:
-        """What stands in the way of a pass, failures first, each after its parameter's name."""
+        """The reasons for not passing, failures first, each after its parameter's name."""
         found = sorted(self.results, key=lambda each: each.verdict != "fail")
         named = [f"{each.name}: {finding}" for each in found for finding in each.findings]
         return [self.doubt, *named] if self.doubt else named

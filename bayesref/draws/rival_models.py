@@ -31,7 +31,7 @@ from bayesref.symbolic.fields import DOUBLES
 _MOST_INTEGRATED = 3
 _FEWEST_SCREENED, _MOST_SCREENED = 8, 60
 _MOST_ROWS_READ = 500_000
-# For each model, the draws that are used, and draws times rows.
+# Limits for each model: on the draws that are used, and on draws times rows.
 _FEWEST_DRAWS, _MOST_DRAWS = 200, 20_000
 _MOST_TERMS = 500_000
 # A model is dropped if an identity is out by this many standard errors.
@@ -39,6 +39,7 @@ _REFUTED = 5.0
 # Misfits that differ by less are ties, which go to the simpler mistake.
 _TIED = 8.0
 _STRETCH = 1.5
+# Unlike `INDEPENDENT`, this lets `average_of` estimate any further dependence.
 _AT_LEAST_INDEPENDENT = Dependence(np.array(1.0), np.array(np.inf))
 
 # A sentence that names a mistake, and the priors and the likelihood that it leaves.
@@ -55,7 +56,7 @@ def likeliest(
     rows: int,
     samples: Mapping[str, Sample],
 ) -> list[tuple[str, _Rival]]:
-    """The few that the draws do not refute, of models whose density sums over so many `rows`."""
+    """The few rivals that fit the draws best. `rows` measures the cost of one density."""
     ranked = []
     for sentence, rival in rivals:
         errors = _identity_errors(partial(log_density, rival), rows, samples)
@@ -123,9 +124,9 @@ def _identity_errors(
         for shift, stretch in (((high - low) / 2, 1.0), (0.0, _STRETCH)):
             with np.errstate(all="ignore"):
                 moves = (middle + (x - middle) * stretch**k + k * shift for k in (1, -1))
-                forth, back = (log_density(points | {name: y}) - here for y in moves)
+                forward, backward = (log_density(points | {name: y}) - here for y in moves)
                 log_jacobian = math.log(stretch)
-                gap = special.expit(forth + log_jacobian) - special.expit(back - log_jacobian)
+                gap = special.expit(forward + log_jacobian) - special.expit(backward - log_jacobian)
             series = np.where(usable & np.isfinite(gap), gap, 0)
             average = average_of(series, 1e-12, 0.0, _AT_LEAST_INDEPENDENT, weights)
             errors.append(max(abs(average.value) - (1 - usable.mean()), 0) / average.error)

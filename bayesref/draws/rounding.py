@@ -1,6 +1,6 @@
 """How far each draw may lie from the number that the sampler meant.
 
-Stan and JAGS write six digits, and doubles themselves pile up at 0 and 1. Each draw is therefore
+Stan and JAGS write six digits, and doubles too can round to 0 or 1. Each draw is therefore
 an interval, and a test counts against the sampler only what no choice within them can explain.
 """
 
@@ -20,7 +20,7 @@ _SAMPLE = 2000
 def rounding_radius(
     values: Floats, format: FloatFormat = FLOAT64, *, counts: bool = False
 ) -> Floats:
-    """The error that a few operations in a format leave. `counts` are exact while they can be."""
+    """The error that a few operations in a format leave. Small enough `counts` are exact."""
     radius = _ULPS * format.epsilon * _magnitudes(values) + format.least_normal
     return np.where(radius > 1, radius, 0.0) if counts else radius
 

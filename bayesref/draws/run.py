@@ -62,7 +62,7 @@ def grade_draws(
     expected = by_name(expect, "theta=beta(a=3, b=9)")
     model = load_model(model) if isinstance(model, str | PathLike) else model
     target = target_of(expected, model)
-    lines = _with_lines(model, options)
+    with_density = _model_with_density(model, options)
     maps = by_name(options.maps, "sigma2=1/tau")
     chains = as_chains(draws, target.names, maps.values())
     if target.has_vectors:
@@ -77,22 +77,22 @@ def grade_draws(
     columns = Columns(chains, maps, target.names)
     weighting = columns.weighting(options.weights, options.log_weights)
     evidence = graded_evidence(model, options.log_evidence, options.evidence_se, options.alpha)
-    run = Run(target, columns, weighting, options, model=lines)
+    run = Run(target, columns, weighting, options, model=with_density)
     result = run.result()
     kind: ReferenceKind = "identities" if isinstance(run.reference, Identities) else "posterior"
     result = replace(result, reference="distribution" if model is None else kind)
     if options.weights is None and not weighting and (possible := columns.possible_weighting()):
-        weighted = Run(target, columns, possible, options, run.reference, lines).result()
+        weighted = Run(target, columns, possible, options, run.reference, with_density).result()
         if weighted.verdict != result.verdict:
-            result = replace(result, doubt=_weights_or_not(possible, result, weighted))
+            result = replace(result, doubt=_question_about_weights(possible, result, weighted))
     if not (result.passed or result.doubt):
         result = run.explained(result)
     result = with_divergences(result, chains.divergent, run.samples)
     return replace(result, overall=evidence + result.overall)
 
 
-def _with_lines(given: object, options: Options) -> Model | None:
-    """The model, if it is written as lines: the identities and relabelling need its density."""
+def _model_with_density(given: object, options: Options) -> Model | None:
+    """The model, if it has priors and a likelihood, which the identities and relabelling need."""
     model = getattr(given, "model", given)
     if given is None and options.reference:
         raise InvalidError("a choice of reference goes with a model, and not with expect")
@@ -101,7 +101,7 @@ def _with_lines(given: object, options: Options) -> Model | None:
     return model if isinstance(model, Model) else None
 
 
-def _weights_or_not(weighting: Weighting, plain: DrawsResult, weighted: DrawsResult) -> str:
+def _question_about_weights(weighting: Weighting, plain: DrawsResult, weighted: DrawsResult) -> str:
     column, option = weighting.column, "--log-weights" if weighting.logarithms else "--weights"
     return (
         f"the verdict is {weighted.verdict} if the column {column} holds importance weights, and"
@@ -176,7 +176,7 @@ class Run:
         return Tests(self.samples, self.reference, self.settings)
 
     def result(self) -> DrawsResult:
-        """A failure stands only if dependence that the order hides cannot explain it."""
+        """The verdicts. A failure is inconclusive if hidden dependence could explain it."""
         tests = self._tests
         parameters, others = tests.at(self._size)
         weight_column = self._weighting.column if self._weighting else None
@@ -196,11 +196,11 @@ class Run:
         if result.verdict != "fail":
             return result
         failed = _failed(result) or list(parameters)
-        # A faint sign in a parameter that failed is not to be lost among many that did not.
+        # Look again at the failed parameters alone, with less correction for multiple tests.
         hidden = self._hidden or hidden_dependence({n: self.samples[n] for n in failed}, {})
         hidden = hidden or self._hidden_in_other_columns()
         if hidden and self._options.effective_size is None:
-            return _with_caution(result, tests, hidden)
+            return _allowing_for(result, tests, hidden)
         independent = len(self._first.values) / self._first.weights.inflation
         sizes = [parameters[name].effective_size for name in failed]
         if self._ties or not all(size > _NEARLY_INDEPENDENT * independent for size in sizes):
@@ -209,7 +209,7 @@ class Run:
         return replace(result, critical_effective_size=critical)
 
     def _hidden_in_other_columns(self) -> HiddenDependence | None:
-        """These signs are weaker, so they can put a failure in doubt, but never deny a pass."""
+        """Ungraded columns are weaker evidence: they can soften a failure, but not a pass."""
         if self._weighting or len(self._first.values) != sum(self._columns.chains.lengths):
             return None
         others = list(self._columns.others())
@@ -265,13 +265,12 @@ class Run:
         return self._other_scale(reference, *failed) if len(failed) == 1 else None
 
     def _other_scale(self, whole: Reference, name: str) -> str | None:
+        """The diagnosis, if the draws pass after a common transform, such as a square root."""
         reference = Reference({name: whole.marginals[name]})
         for what, formula in OTHER_SCALES.items():
             sample = mapped(parse(formula), {"x": self.samples[name]}, counts=False)
-            if (
-                judge({name: sample}, reference, self.settings, self._size)[0][name].verdict
-                == "pass"
-            ):
+            found, _ = judge({name: sample}, reference, self.settings, self._size)
+            if found[name].verdict == "pass":
                 return f"The draws of {name} match {what}; a map can convert them."
         return None
 
@@ -294,7 +293,7 @@ def _critical_size(fails: Callable[[float], bool], size: float) -> float | None:
     return low
 
 
-def _with_caution(
+def _allowing_for(
     result: DrawsResult, tests: Tests | IdentityTests, hidden: HiddenDependence
 ) -> DrawsResult:
     """Make inconclusive each failure that would vanish at the least effective size allowed for."""
@@ -302,7 +301,7 @@ def _with_caution(
     standing = {name for name, each in parameters.items() if each.verdict == "fail"}
     standing |= {each.name for each in others if each.verdict == "fail"}
 
-    def cautious(each: _Result) -> _Result:
+    def softened(each: _Result) -> _Result:
         if each.verdict != "fail" or each.name in standing:
             return each
         reason = (
@@ -313,7 +312,7 @@ def _with_caution(
 
     return replace(
         result,
-        parameters={name: cautious(each) for name, each in result.parameters.items()},
-        correlations=tuple(map(cautious, result.correlations)),
-        overall=tuple(map(cautious, result.overall)),
+        parameters={name: softened(each) for name, each in result.parameters.items()},
+        correlations=tuple(map(softened, result.correlations)),
+        overall=tuple(map(softened, result.overall)),
     )

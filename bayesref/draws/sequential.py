@@ -1,8 +1,8 @@
-"""Testing a sampler that can be asked for more, so that doubt is settled instead of reported.
+"""Sequential tests of a sampler that can be asked for more draws while the result is in doubt.
 
 Each stage takes fresh draws, four times as many as the last, and is tested alone (after Gandy and
-Scott 2020). A sound sampler fails a stage with a chance under alpha / STAGES, and is sent on to
-the next with a chance under DOUBT, so it nearly always costs one small stage.
+Scott 2020). A sound sampler fails a stage with probability under alpha / STAGES, and is sent on to
+the next with probability under DOUBT, so it nearly always costs one small stage.
 """
 
 from collections.abc import Callable, Mapping
@@ -20,8 +20,8 @@ STAGES = 4
 GROWTH = 4
 DOUBT = 0.02
 
-# Where doubles put more of the probability than this on one value, mixing cannot be seen.
-_LARGEST_PILE = 0.25
+# Mixing cannot be measured where one value, or its rounding, has more probability than this.
+_LARGEST_ATOM = 0.25
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ def weigh(sample: Sample, marginal: Marginal, settings: Settings) -> Evidence:
         return Evidence(0.0, reason)
     examination = examine(sample, marginal, settings)
     finding = "; ".join(failures(examination, DOUBT))
-    piled = max(marginal.masses.max(), examination.frequencies.doubt.max()) > _LARGEST_PILE
-    if settings.independent or piled:
+    has_atom = max(marginal.masses.max(), examination.frequencies.uncertainty.max()) > _LARGEST_ATOM
+    if settings.independent or has_atom:
         return Evidence(examination.p_value, finding)
     lacking = "; ".join(
         each.reason for each in shortfalls(examination, settings) if each.factor > 1

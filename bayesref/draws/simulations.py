@@ -42,7 +42,7 @@ LOG_PRIOR: Final = "the log prior"
 FEWEST_SIMULATIONS: Final = 50
 # Leaving a data set out does not bias the others' ranks, but a pass must cover most of the prior.
 _MOST_UNMIXED: Final = 0.1
-# So many fits are handed to an executor at once, which bounds the memory that their results take.
+# At most this many fits are with an executor at once, which bounds the memory of their results.
 _MOST_PENDING: Final = 256
 _SORTED: Final = "label switching: each draw's components were sorted into the model's order"
 
@@ -197,23 +197,23 @@ class Simulations:
                 ranks[name].append(rank)
         tested = uniformity(ranks, alpha)
         unmixed = [k + 1 for k in sorted(found) if not found[k] and k not in self._impossible]
-        diverged = [f"{self._diverged:,} of the fits had divergent transitions"] * bool(
-            self._diverged
-        )
+        notes = sorted(self._notes)
+        if self._diverged:
+            notes.append(f"{self._diverged:,} of the fits had divergent transitions")
         return CalibrationResult(
             {name: _result(name, each, alpha) for name, each in tested.items()},
             self._count,
             tuple(unmixed),
             alpha,
             self._seed,
-            (*sorted(self._notes), *diverged),
+            tuple(notes),
             tuple(f"in simulation {k + 1}, {why}" for k, why in sorted(self._impossible.items())),
         )
 
     def _fits(self, fit: Fit, executor: Executor | None) -> Iterator[tuple[int, object]]:
         if executor is None:
             for number in range(self._count):
-                with self._naming(number):
+                with self._noting_errors_in(number):
                     draws = fit(*self._arguments(number))
                 yield number, draws
             return
@@ -225,7 +225,7 @@ class Simulations:
                 if not pending:
                     return
                 for future in wait(pending, return_when=FIRST_COMPLETED).done:
-                    with self._naming(number := pending.pop(future)):
+                    with self._noting_errors_in(number := pending.pop(future)):
                         draws = future.result()
                     yield number, draws
         finally:
@@ -233,7 +233,7 @@ class Simulations:
                 future.cancel()
 
     @contextmanager
-    def _naming(self, number: int) -> Iterator[None]:
+    def _noting_errors_in(self, number: int) -> Iterator[None]:
         try:
             yield
         except Exception as error:
@@ -258,7 +258,8 @@ class Simulations:
         samples = {n: columns.sample(n, weighting, counts=n in counts) for n in self._drawn}
         if self._model.lines.ordered:
             samples, notes, _ = in_model_order(self._model, samples)
-            self._notes |= dict.fromkeys([_SORTED] * bool(notes))
+            if notes:
+                self._notes[_SORTED] = None
         coordinates = Coordinates(self._with_data(number))
         values = {
             name: np.append(s.values, _as_rounded(self._truths[name][number], s))
@@ -268,7 +269,7 @@ class Simulations:
         for name, why in coordinates.outside(samples, points[:-1]).items():
             self._impossible[number] = f"for {name}, {why}"
             return None
-        table = {**_whole_model(coordinates, points), **coordinates.values(points), **values}
+        table = {**_log_densities(coordinates, points), **coordinates.values(points), **values}
         rows, first = np.array(list(table.values())), samples[self._drawn[0]]
         rows = np.nan_to_num(rows, nan=-np.inf)  # Such as a density, at a draw rounded to a limit.
         random = np.random.default_rng([self._seed, number])
@@ -315,7 +316,7 @@ def _as_rounded(truth: float, sample: Sample) -> float:
     return float(sample.values[nearest]) if is_alike else truth
 
 
-def _whole_model(coordinates: Coordinates, points: Floats) -> dict[str, Floats]:
+def _log_densities(coordinates: Coordinates, points: Floats) -> dict[str, Floats]:
     """The log likelihood ties the parameters to the data, and the log prior to one another.
 
     Each is rounded to seven decimals, so that a constant is not ranked by its rounding errors.
@@ -339,7 +340,7 @@ def _result(name: str, examination: Examination, alpha: float) -> QuantityResult
         examination.p_value,
         -examination.centre.value / per_sd,
         examination.centre.bound(alpha) / per_sd,
-        (f"the draws of {name} {fault(examination)}",) * failed,
+        (f"the draws of {name} {fault(examination)}",) if failed else (),
         tuple(examination.sample.values.astype(int).tolist()),
         examination.frequencies.ecdf,
     )

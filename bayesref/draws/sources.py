@@ -36,7 +36,7 @@ from bayesref.files.table_scan import MAX_COLUMNS
 
 _SOURCE = "the arrays"
 _BLACKJAX_DIVERGENT = "is_divergent"
-# So many columns are looked at for the direction in which the draws follow one another.
+# At most this many columns are examined to find the axis along which draws are autocorrelated.
 _COLUMNS_SEEN = 4
 _MOST_ELEMENTS_A_DRAW = 10
 _NAME = re.compile(r"[^\W\d][\w.]*(?:\[[^\]]*\])?")
@@ -82,7 +82,7 @@ def _as_given(draws: Any, names: Sequence[str], wanted: Sequence[str]) -> Chains
     if hasattr(draws, "to_frame") and len(names) == 1:
         draws = draws.to_frame(names[0])  # A series, whose index may hold the chain.
     if hasattr(draws, "columns"):
-        return _untangled(_from_frame(draws), wanted)
+        return _deinterleaved(_from_frame(draws), wanted)
     posterior = getattr(draws, "posterior", draws)
     if hasattr(posterior, "data_vars"):
         return posterior_chains(posterior, getattr(draws, "sample_stats", None), "the data set")
@@ -101,7 +101,7 @@ def _from_files(paths: Sequence[Path], names: Sequence[str], wanted: Sequence[st
     """NumPy's files do not say what their axes are, so they are read as arrays in memory are."""
     starts = {path: opening(path) for path in paths}
     if not any(map(is_numpy, starts.values())):
-        return _untangled(read_draws(paths), wanted)
+        return _deinterleaved(read_draws(paths), wanted)
 
     def chains_in(path: Path) -> Chains:
         if not is_numpy(starts[path]):
@@ -191,13 +191,13 @@ def _from_arrays(given: Mapping[Any, Any], wanted: Sequence[str]) -> Chains:
 
     if len(lengths) == 1:
         chain = arranged(_SOURCE, list(places), lengths[0], read, read)
-        return _untangled(replace(chain, aliases=aliases), wanted)
+        return _deinterleaved(replace(chain, aliases=aliases), wanted)
     chains = Chains(_SOURCE, tuple(places), lengths, read, aliases=aliases)
-    return chains if first.ragged else _oriented(chains, quoted(first.name), wanted)
+    return chains if first.ragged else _with_steps_last(chains, quoted(first.name), wanted)
 
 
 class _Variable:
-    """One entry of a mapping. Nothing is asked of its values until they are read."""
+    """One entry of a mapping. Its values are checked only when they are read."""
 
     def __init__(self, name: str, values: Any) -> None:
         self.name = name
@@ -216,7 +216,10 @@ class _Variable:
             ) from None
 
     def sample_axes(self, indices: int | None, variables: Iterable["_Variable"]) -> int:
-        """1 for (draws, …) or 2 for (chains, draws, …), if its name takes so many indices."""
+        """1 for (draws, …) or 2 for (chains, draws, …).
+
+        `indices` is how many the graded name has, such as 2 for b[0,1]; None if it is not graded.
+        """
         shape = self.values.shape
         if not shape:
             shown = quoted(self.values.item())
@@ -227,8 +230,10 @@ class _Variable:
         has_scalar = shape[:1] in scalars
         if indices and len(shape) - indices == 1:
             last = shape[-1]
-            is_lopsided = shape[0] < FEWEST_STEPS <= last or _MOST_ELEMENTS_A_DRAW * shape[0] < last
-            if not has_scalar and (is_lopsided or (last,) in scalars or (1, last) in scalars):
+            looks_transposed = (
+                shape[0] < FEWEST_STEPS <= last or _MOST_ELEMENTS_A_DRAW * shape[0] < last
+            )
+            if not has_scalar and (looks_transposed or (last,) in scalars or (1, last) in scalars):
                 raise InvalidError(
                     f"{quoted(self.name)} reads as {shape[0]:,} draws of {prod(shape[1:]):,}"
                     " elements; arrays are (chains, draws, …), so transpose it if its draws are"
@@ -242,12 +247,14 @@ class _Variable:
 
     def lengths(self, axes: int) -> tuple[int, ...]:
         shape = self.values.shape
-        return self.ragged or (shape[:1] if self._own(axes) == 1 else (shape[1],) * shape[0])
+        return self.ragged or (
+            shape[:1] if self._sample_axes_here(axes) == 1 else (shape[1],) * shape[0]
+        )
 
     def element_shape(self, axes: int) -> tuple[int, ...]:
-        return self.values.shape[self._own(axes) :]
+        return self.values.shape[self._sample_axes_here(axes) :]
 
-    def _own(self, axes: int) -> int:
+    def _sample_axes_here(self, axes: int) -> int:
         """Of a single chain, some variables may have an axis for it, and others not."""
         shape = self.values.shape
         if prod(shape[1:]) == 1:
@@ -262,7 +269,7 @@ def _some_columns(chains: Chains, wanted: Sequence[str]) -> Iterator[Column]:
             yield chains.read(chains.find(name))
 
 
-def _oriented(chains: Chains, what: str, wanted: Sequence[str]) -> Chains:
+def _with_steps_last(chains: Chains, what: str, wanted: Sequence[str]) -> Chains:
     """Chains from an array whose first two axes may be (steps, chains), as emcee's are."""
     rows, columns = len(chains.lengths), chains.lengths[0]
     if any(steps_run_down(each.reshape(rows, columns)) for each in _some_columns(chains, wanted)):
@@ -272,7 +279,9 @@ def _oriented(chains: Chains, what: str, wanted: Sequence[str]) -> Chains:
                 " follows the one before. If the first axis is an ensemble's steps, give at least"
                 f" {FEWEST_STEPS}; if it is chains, give each its own seed"
             )
-        return _dealt(chains, columns, "the draws depend on one another along the first axis")
+        return _split_in_turn(
+            chains, columns, "the draws depend on one another along the first axis"
+        )
     if columns < FEWEST_STEPS <= rows:
         raise InvalidError(
             f"{what} reads as {rows:,} chains of {columns} draws;"
@@ -281,7 +290,7 @@ def _oriented(chains: Chains, what: str, wanted: Sequence[str]) -> Chains:
     return chains
 
 
-def _untangled(chains: Chains, wanted: Sequence[str]) -> Chains:
+def _deinterleaved(chains: Chains, wanted: Sequence[str]) -> Chains:
     """One series in which several chains take turns, as in emcee's flat array, as those chains."""
     if len(chains.lengths) > 1:
         return chains
@@ -292,12 +301,12 @@ def _untangled(chains: Chains, wanted: Sequence[str]) -> Chains:
     steps, rest = divmod(chains.lengths[0], count)
     if steps < FEWEST_STEPS <= count and not rest:
         # These may as well be a few chains from one seed, laid end to end.
-        return _oriented(replace(chains, lengths=(count,) * steps), "the series", wanted)
-    return _dealt(chains, count, f"each draw depends on the one {count:,} rows before it")
+        return _with_steps_last(replace(chains, lengths=(count,) * steps), "the series", wanted)
+    return _split_in_turn(chains, count, f"each draw depends on the one {count:,} rows before it")
 
 
-def _dealt(chains: Chains, count: int, reason: str) -> Chains:
-    """The draws dealt out in turn to `count` chains."""
+def _split_in_turn(chains: Chains, count: int, reason: str) -> Chains:
+    """Draw i goes to chain i modulo `count`."""
     chain = np.arange(sum(chains.lengths)) % count
     lengths = np.bincount(chain).tolist()
     note = f"{reason}, so they were read as {count:,} chains, or walkers, of {lengths[0]:,} steps"

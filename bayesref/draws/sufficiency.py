@@ -13,14 +13,16 @@ from bayesref.draws.moments import Average
 from bayesref.draws.montecarlo import critical_value
 from bayesref.draws.parameter import Examination, Sample
 from bayesref.draws.weights import Weights
+from bayesref.errors import listed
 
 LEAST_EFFECTIVE_SIZE = 400
 LEAST_SPREAD_EFFECTIVE_SIZE = 100
 RHAT_LIMIT = 1.05
 _RHAT_LIMIT_OF_MANY_CHAINS = 1.1
-# Rounding to more than this many sds blunts the tests.
+# Rounding to more than this many sds makes the tests too weak.
 _COARSEST_ROUNDING = 0.02
-_WIDEST_REACH = 0.6
+# The widest confidence bound on a bias, in sds, that a pass may have.
+_WIDEST_BOUND = 0.6
 # Advice aims past the limit, so that a second run does not fall just short of it.
 _MARGIN = 1.5
 # Importance weights are unreliable above this Pareto shape (Vehtari and others 2024).
@@ -41,7 +43,7 @@ class Shortfall:
 
 
 def shortfalls(examination: Examination, settings: Settings) -> list[Shortfall]:
-    """Every reason. A point mass needs no mixing."""
+    """Every reason not to pass. A point mass needs no mixing."""
     if examination.marginal.sd == 0:
         return []
     mixing, sample = examination.mixing, examination.sample
@@ -50,7 +52,7 @@ def shortfalls(examination: Examination, settings: Settings) -> list[Shortfall]:
     if heavy := heavy_weights(sample.weights):
         return [heavy]
     found = [*unmixed(mixing, len(sample.lengths)), *too_few(mixing), *_rounded(examination)]
-    found = found or list(_imprecise(examination)) or list(_blunted(examination))
+    found = found or list(_drifting(examination)) or list(_too_much_slack(examination))
     if settings.max_bias and not found:
         found += _not_excluded("centre", examination.centre, settings)
         found += _not_excluded("spread", examination.spread, settings)
@@ -68,7 +70,7 @@ def stuck(mixing: Mixing, sample: Sample, likeliest: float = 0.0) -> Shortfall |
     # A sound chain may well stay on a value that has nearly all the probability.
     if likeliest > 0.2 and likeliest ** (mixing.effective_size / chains) > 1e-9:
         return None
-    which = ", ".join(str(chain + 1) for chain in motionless[:8]) + ", …" * (len(motionless) > 8)
+    which = listed(str(chain + 1) for chain in motionless)
     subject = f"chains {which} never move" if motionless[1:] else f"chain {which} never moves"
     return Shortfall(f"stuck: {subject}", max(factor, 2), of_mixing=True)
 
@@ -116,11 +118,11 @@ def too_few(mixing: Mixing) -> Iterator[Shortfall]:
         yield Shortfall(reason, _MARGIN * least / size)
 
 
-def _imprecise(examination: Examination) -> Iterator[Shortfall]:
-    """A slow drift can leave the effective size high and the tests all but blind."""
+def _drifting(examination: Examination) -> Iterator[Shortfall]:
+    """A slow drift can leave the effective size high and the tests with almost no power."""
     for what, average in (("centre", examination.centre), ("spread", examination.spread)):
-        reach = critical_value(1e-3, average.df) / math.sqrt(average.effective_size)
-        if reach > _WIDEST_REACH:
+        margin = critical_value(1e-3, average.df) / math.sqrt(average.effective_size)
+        if margin > _WIDEST_BOUND:
             reason = f"not mixed: the {what} drifts slowly, which leaves its error uncertain"
             yield Shortfall(reason, 4, of_mixing=True)
 
@@ -143,7 +145,7 @@ def _rounded(examination: Examination) -> Iterator[Shortfall]:
         )
 
 
-def _blunted(examination: Examination) -> Iterator[Shortfall]:
+def _too_much_slack(examination: Examination) -> Iterator[Shortfall]:
     """Rounding can be fine for most draws and still excuse anything, as it can under a map."""
     slack = max(examination.centre.slack, examination.spread.slack)
     if slack > _MOST_SLACK:
@@ -159,9 +161,9 @@ def _not_excluded(what: str, average: Average, settings: Settings) -> Iterator[S
         # Either verdict needs the error to fit in the gap between the estimate and the limit.
         gap = abs(settings.max_bias - abs(average.value))
         gap = max(gap, min(settings.max_bias / 2, average.error), settings.max_bias / 20)
-        reach = critical_value(settings.alpha, max(average.df, 30)) * average.error
+        margin = critical_value(settings.alpha, max(average.df, 30)) * average.error
         yield Shortfall(
             f"a bias of the {what} above {settings.max_bias:g} sd is neither shown nor excluded:"
             f" it may be up to {bound:.2g} sd",
-            max(2 * (reach / gap) ** 2, 2),
+            max(2 * (margin / gap) ** 2, 2),
         )

@@ -12,13 +12,13 @@ import numpy as np
 
 from bayesref.distributions.base import Distribution
 from bayesref.draws.marginal import Floats, Integers, Marginal
-from bayesref.draws.restricted import Restricted, Uniform
+from bayesref.draws.truncation import Truncation, Uniform
 from bayesref.errors import InvalidError, UndecidedError, UndefinedError
 from bayesref.numerics.certify import certify
 from bayesref.numerics.exact import ONE, Exact, Infinity, exact
 from bayesref.numerics.working import ball, session
 
-Part = Distribution | Restricted | Uniform
+Part = Distribution | Truncation | Uniform
 Mixture = Sequence[tuple[Exact, Part]]
 
 # The probabilities beyond the cuts, on either side.
@@ -26,9 +26,9 @@ _TAILS = (1e-15, 1e-12, 1e-9, 1e-7, 1e-6, 1e-4, 1e-3, 3e-3, 1e-2)
 FINE = (*_TAILS, *(k / 40 for k in range(1, 21)))
 COARSE = (1e-12, 1e-9, 1e-7, 1e-6, 1e-3, 1e-2, 0.05, 0.15, 0.3, 0.5)
 
-# Cuts keep to these sizes, since smaller and larger draws underflow and overflow.
+# The least and greatest magnitude of a cut, since smaller and larger draws underflow and overflow.
 DOUBLES = (1e-300, 1e300)
-# Likewise they keep this far, relatively, from an end of the support.
+# The least relative distance of a cut from an end of the support.
 _CLEARANCE = 2.0**-44
 _BITS = 53
 
@@ -60,7 +60,7 @@ def tabulate(
         sd=sd,
         moment_error=math.ulp(mean) / sd if sd > 0 else 0.0,
         discrete=discrete,
-        turn=_turn(mixture),
+        wrapping=_wrapping(mixture),
     )
     if not len(cuts := table.finer_cuts(draws)):
         return table
@@ -69,7 +69,7 @@ def tabulate(
     return replace(table, fine=fine)
 
 
-def _turn(mixture: Mixture) -> tuple[float, float] | None:
+def _wrapping(mixture: Mixture) -> tuple[float, float] | None:
     periods = [getattr(part, "period", None) for _, part in mixture]
     if any(periods) and mixture[1:]:
         raise InvalidError("a circular distribution cannot be part of a mixture")
@@ -117,7 +117,7 @@ def _cuts(part: Part, levels: Sequence[float], sizes: tuple[float, float]) -> li
         step = max(2 * math.ulp(quantiles[0]), sizes[0])
         if np.ptp(quantiles) <= step:  # Narrower than doubles resolve.
             quantiles = np.median(quantiles) + np.array([-step, step])
-        # No angle is outside the support, so the ends of its turn need no cuts.
+        # No angle is outside the support, so the ends of its interval need no cuts.
         ends = [] if getattr(part, "period", None) else [first, last]
         cuts = [*clear_of_ends(quantiles, first, last, sizes), *ends]
     return [cut for cut in cuts if math.isfinite(cut)]
@@ -126,7 +126,7 @@ def _cuts(part: Part, levels: Sequence[float], sizes: tuple[float, float]) -> li
 def clear_of_ends(
     cuts: Floats, first: float, last: float, sizes: tuple[float, float] = DOUBLES
 ) -> Floats:
-    """`cuts`, moved in from wherever doubles pile up."""
+    """`cuts`, moved in from the ends of the support, onto which draws underflow or round."""
     low = max(_inward(first, 1, sizes[0]), -sizes[1])
     high = min(_inward(last, -1, sizes[0]), sizes[1])
     return cuts.clip(low, high) if low < high else cuts[:0]

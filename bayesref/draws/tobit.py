@@ -21,7 +21,7 @@ from bayesref.posterior.result import USUAL_DIGITS
 from bayesref.posterior.tobit import TobitModel, TobitPosterior
 from bayesref.posterior.tobit.simulation import GibbsRun
 
-# Enough where time matters more than sharpness. The error is allowed for all the same.
+# For uses where speed matters more than precision. The tests still allow for the error.
 FEW_DIGITS = 3
 _RUN = GibbsRun.of()
 _PRIORS = {

@@ -57,7 +57,10 @@ class Vector:
 
     @classmethod
     def named(cls, name: str, family: OfVectors, columns: Sequence[str]) -> "Vector":
-        """Its elements are its columns, by number or else as they come; by default from 1."""
+        """The elements are the columns `name[…]`, sorted if they are numbered.
+
+        If there are no such columns, they are `name[1]`, `name[2]` and so on.
+        """
         prefix = f"{name_key(name)}."
         labels = {
             c: name_key(c).removeprefix(prefix) for c in columns if name_key(c).startswith(prefix)
@@ -78,7 +81,7 @@ class Vector:
         }
 
     def correlations(self) -> Iterator[Correlation]:
-        """Those that exist. One of ±1 is left to `outside`."""
+        """The correlations that exist. One of ±1 follows from a total, which `outside` checks."""
         with suppress(UndefinedError):
             rows = certify(self.family.covariance, 53)
             covariance = np.array([[float(ball(each)) for each in row] for row in rows])
@@ -88,7 +91,7 @@ class Vector:
                     yield Correlation(first, second, float(covariance[i, j] / sds[i] / sds[j]))
 
     def outside(self, samples: Mapping[str, Sample]) -> dict[str, str]:
-        """If some draws miss the total that they must add up to, words for each element."""
+        """A finding for each element, if some draws do not add up to the required total."""
         family = self.family
         if not (isinstance(family, OfCounts) or family.constraint is Constraint.SIMPLEX):
             return {}

@@ -17,7 +17,7 @@ Verdicts = tuple[dict[str, ParameterResult], tuple[CorrelationResult | OverallRe
 
 
 class Tests:
-    """Every test of a run, to be judged at any effective size."""
+    """Every test of a run. The statistics are computed once, and judged at any effective size."""
 
     notes: tuple[str, ...] = ()
 
@@ -51,7 +51,7 @@ class Tests:
         return results, tuple(self._pairs.at(size, found))
 
     def fails(self, size: float, names: Collection[str]) -> bool:
-        """Whether any test of these parameters does, at an effective size of at most `size`."""
+        """Whether any test of these parameters fails, at an effective size of at most `size`."""
         if self._impossible:
             return True
         found = {}
@@ -70,7 +70,7 @@ def judge(
 
 
 def round_up(count: float) -> int:
-    """To two significant digits."""
+    """`count`, rounded up to two significant digits."""
     unit = 10 ** max(len(str(math.ceil(count))) - 2, 0)
     return int(math.ceil(count / unit) * unit)
 

@@ -16,7 +16,7 @@ from scipy import special
 
 from bayesref.draws.marginal import Floats, Integers
 
-# Draws of the largest weight that each variance counts beside those that were seen.
+# Each variance counts this many extra draws that have the largest weight seen.
 EXTRA_DRAWS = 3
 _SHORTEST_TAIL = 20
 _FEWEST_EXCESSES = 5
@@ -45,7 +45,7 @@ class Weights:
         values = sizes / sizes.max()
         values /= values.mean()
         draws, effective = len(values), len(values) / float(np.mean(values**2))
-        if effective < _SHORTEST_TAIL:  # So few draws say nothing of what they missed.
+        if effective < _SHORTEST_TAIL:  # Too few draws to estimate the missing weight.
             lost = 1.0
         elif np.ptp(values) == 0 and not lost:
             return cls()

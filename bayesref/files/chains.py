@@ -22,7 +22,7 @@ _NUMBERED = re.compile(r"([^\[]+)\[([+-]?[0-9]+(?:\.[0-9]*)?(?:e[+-]?[0-9]{1,3})
 
 
 def name_key(name: str) -> str:
-    """What the spellings of one name share.
+    """A key that is the same for every program's spelling of one name.
 
     B[1, 2] is Stan's b.1.2 and R's b.1.2.; t.2[1] is Stan's t:2.1; (Intercept) is Intercept.
     """
@@ -33,7 +33,7 @@ def name_key(name: str) -> str:
 
 
 def _by_number(name: str) -> tuple[str, Decimal] | None:
-    """What a[1], a[1.0], a[01] and a[True] share: a model writes such a label as its number."""
+    """One key for a[1], a[1.0], a[01] and a[True], since a model writes such a label as 1."""
     if not (found := _NUMBERED.fullmatch(name.casefold())):
         return None
     return found[1], Decimal({"true": "1", "false": "0"}.get(found[2], found[2]))

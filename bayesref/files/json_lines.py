@@ -18,10 +18,10 @@ def is_json_lines(path: Path) -> bool:
     """Whether to read it as JSON Lines and not as a table: by its suffix, or else its start."""
     if plain_name(path).suffix.lower() in _SUFFIXES:
         return True
-    if not path.is_file():
-        # A pipe cannot be looked into first. A missing file gets its message from the reader.
+    if not (start := opening(path)):
+        # A pipe cannot be looked into first. A missing or empty file gets the reader's message.
         return path.suffix == ""
-    return opening(path).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
+    return start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
 
 
 def read_objects(path: Path) -> Iterator[tuple[dict[str, Any], str]]:

@@ -86,8 +86,9 @@ def _reading(path: Path) -> Iterator[None]:
         raise InvalidError(f"to read {path}, run: pip install xarray h5netcdf h5py") from None
     except BayesrefError:
         raise
-    except (OSError, LookupError, RuntimeError, TypeError, ValueError) as error:
-        cause = " ".join(str(error).split())
+    except (OSError, LookupError, MemoryError, RuntimeError, TypeError, ValueError) as error:
+        # A damaged length in a header shows as a MemoryError, which has no text.
+        cause = " ".join(str(error).split()) or "it needs more memory than there is"
         raise InvalidError(f"{path} is truncated, or is not netCDF: {cause}") from None
 
 

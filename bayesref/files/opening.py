@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -53,7 +54,8 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
 
 def opening(path: Path) -> bytes:
     """The first bytes of a file, unpacked. A pipe can be read only once, so it gives none."""
-    if not path.is_file():
+    # Unlike `Path.is_file`, this never raises, so the cause is named when the file is opened.
+    if not os.path.isfile(path):  # noqa: PTH113
         return b""
     with open_bytes(path) as stream:
         return stream.read(OPENING_BYTES)

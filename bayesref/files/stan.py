@@ -19,9 +19,9 @@ def is_stan(table: Table) -> bool:
 
 
 def refuse_diagnostics(table: Table) -> None:
-    """A `diagnostic_file` has the parameters' names, over their unconstrained values.
+    """Refuse a `diagnostic_file`, which holds unconstrained values under the parameters' names.
 
-    Their momenta p_NAME follow, and then their gradients g_NAME. That of ADVI traces the ELBO.
+    Their momenta p_NAME follow, and then their gradients g_NAME. ADVI's file holds the ELBO.
     """
     own = [name for name in table.columns if not name.endswith("__")]
     parameters = own[: len(own) // 3]

@@ -35,10 +35,10 @@ _BLOCK_CELLS = 2**15
 _TOTALS = ("total", "totals", "grand total", "subtotal")
 # These may also be categories, which come more than once.
 _SUMMARIES = ("sum", "all", "mean", "average")
-# So many of the last rows, and the first, are looked at for such a label.
+# The first row and this many last rows are checked for such a label.
 _LAST_ROWS = 3
 _TOTAL_CELL = re.compile(rf"(?<![^\0])(?:{'|'.join(_TOTALS)}):?(?![^\0])", re.IGNORECASE)
-# A last number is compared with so many before it, if they have at least so many characters.
+# A short last number shows that a file was cut only after this many rows of numbers this long.
 _ROWS_THAT_SHOW_A_CUT = 20
 _LENGTH_THAT_SHOWS_A_CUT = 6
 _START_OF_A_NUMBER = re.compile(r"[-+0-9.,eE]+")

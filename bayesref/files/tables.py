@@ -23,7 +23,7 @@ from bayesref.files.table_scan import Comment, Scan, check_size
 
 __all__ = ["Comment", "Table", "is_missing", "read_table"]
 
-_PLAINLY = "; write every number with a decimal point, and without thousands separators"
+_NUMBER_ADVICE = "; write every number with a decimal point, and without thousands separators"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,7 +108,7 @@ class Table:
         for row, cell in enumerate(block.split(JOINER), start):
             value = cells.to_float(cell)
             if value is None:
-                advice = _PLAINLY if cells.is_value(cell) else ""
+                advice = _NUMBER_ADVICE if cells.is_value(cell) else ""
                 raise self._bad_cell(row, name, f"is {quoted(cell)}, not a number{advice}")
             if value != value and not allow_missing:
                 shown = quoted(cell) if cell else "the cell is empty"
@@ -169,7 +169,7 @@ class Table:
         blocks = chain.from_iterable(self._blocks)
         return any(map(cells.PLAINLY_DECIMAL_POINT.search, blocks))
 
-    def _doubtful_marks(self, blocks: Sequence[str]) -> str:
+    def _ambiguous_marks(self, blocks: Sequence[str]) -> str:
         """The marks that may group thousands in a column, so that 1,234 or 1.234 has two readings.
 
         Only the column itself, or the separator, settles that a comma marks decimals: in another
@@ -192,17 +192,17 @@ class Table:
     def _normalised(self, name: str) -> Iterator[str]:
         row = 0
         blocks = self._blocks[self._position(name)]
-        doubtful = self._doubtful_marks(blocks)
+        ambiguous = self._ambiguous_marks(blocks)
         for block in blocks:
             if "−" in block:
                 block = cells.MINUS_SIGN.sub(r"-\1", block)
-            for mark in doubtful:
+            for mark in ambiguous:
                 if mark in block and (found := cells.MAYBE_THOUSANDS[mark].search(block)):
                     raise self._bad_cell(
                         row + block.count(JOINER, 0, found.start()),
                         name,
                         f"is {found[0]}, where {quoted(mark)} may mark decimals or thousands"
-                        + _PLAINLY,
+                        + _NUMBER_ADVICE,
                     )
             if "," in block and self._decimal_commas:
                 block = _with_decimal_points(block)

@@ -63,7 +63,7 @@ class Statistics:
 
 
 def _sums(z: Floats) -> dict[str, tuple[Floats, str]]:
-    """These gather a fault that is too slight to see in any one of many coordinates."""
+    """Sums of residuals, which show a fault that is too slight to see in any one of them."""
     count, pairs, sums = len(z), len(z) // 2, {}
     if count > 1:
         squares = np.einsum("k...,k...->...", z, z)

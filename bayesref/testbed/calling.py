@@ -20,8 +20,8 @@ Sampler: TypeAlias = Callable[[Target, int, int], object]
 """It is given the target, the draws wanted of each chain, and a seed."""
 
 _KEYS: Final = ("draws", "gradients", "densities", "log_weights")
-# One evaluation in so many is looked at, which keeps the watch cheaper than the density.
-_WATCHED: Final = 61
+# Only every 61st evaluation is checked for NaN and for the time, to keep the overhead small.
+_CHECK_EVERY: Final = 61
 # A divergent trajectory may run on in NaN, but for no more than a few thousand steps.
 _MOST_NANS_IN_A_ROW: Final = 50_000
 
@@ -50,10 +50,10 @@ class _Meter:
             return
         self.points[what] += x.size // x.shape[-1]
         self.calls += 1
-        if self.calls % _WATCHED:
+        if self.calls % _CHECK_EVERY:
             return
-        is_lost = not np.isfinite(x).all(-1).any()
-        self.nans_in_a_row = (self.nans_in_a_row + _WATCHED) * is_lost
+        is_nan = not np.isfinite(x).all(-1).any()
+        self.nans_in_a_row = (self.nans_in_a_row + _CHECK_EVERY) * is_nan
         if self.nans_in_a_row > _MOST_NANS_IN_A_ROW:
             reason = f"it asked {_MOST_NANS_IN_A_ROW:,} times in a row about NaN or infinity"
             raise Stopped("not finite", f"{reason}, and was stopped")
@@ -65,7 +65,7 @@ class _Meter:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _WatchedTarget(Target):
+class _MeteredTarget(Target):
     meter: _Meter = field(repr=False)
     first_starts: Floats = field(repr=False)
 
@@ -101,10 +101,10 @@ def call(
 ) -> Reply:
     """Raises `Stopped` for the sampler's faults, and `InvalidError` for a reply of another form."""
     meter = _Meter(timeout)
-    watched = _WatchedTarget(**vars(target), meter=meter, first_starts=first_starts)
+    metered = _MeteredTarget(**vars(target), meter=meter, first_starts=first_starts)
     try:
         with _alarm(meter):
-            reply = sampler(watched, draws, seed)
+            reply = sampler(metered, draws, seed)
             # JAX returns at once, and computes when the numbers are read.
             parts = dict(reply) if isinstance(reply, Mapping) else {"draws": reply}
             parts = {k: np.asarray(v) if hasattr(v, "__array__") else v for k, v in parts.items()}
@@ -116,8 +116,10 @@ def call(
     if unknown := [key for key in parts if key not in _KEYS]:
         raise InvalidError(f"a sampler's reply may hold {', '.join(_KEYS)}, not {quoted(unknown)}")
     x, log_weights = _arranged(parts, target, draws)
-    if lost := int(np.sum(~np.isfinite(x).all(-1))):
-        raise Stopped("not finite", f"{lost:,} of its {x[..., 0].size:,} draws are NaN or infinite")
+    if count := int(np.sum(~np.isfinite(x).all(-1))):
+        raise Stopped(
+            "not finite", f"{count:,} of its {x[..., 0].size:,} draws are NaN or infinite"
+        )
     if log_weights is not None and not np.isfinite(log_weights.max()):
         raise Stopped("not finite", f"its largest log weight is {log_weights.max()}")
     gradients, densities = (_count(parts, key, meter) for key in ("gradients", "densities"))
@@ -143,10 +145,12 @@ def _alarm(meter: _Meter) -> Iterator[None]:
 
 def _described(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [each for each in frames if Path(each.filename).parent != Path(__file__).parent]
-    places = dict.fromkeys(f"{Path(f.filename).name}:{f.lineno}" for f in theirs[:1] + theirs[-1:])
+    user_frames = [each for each in frames if Path(each.filename).parent != Path(__file__).parent]
+    places = dict.fromkeys(
+        f"{Path(f.filename).name}:{f.lineno}" for f in user_frames[:1] + user_frames[-1:]
+    )
     message = " ".join(str(error).split())[:500]
-    where = f" (at {', then '.join(places)})" * bool(places)
+    where = f" (at {', then '.join(places)})" if places else ""
     return f"{type(error).__name__}: {message}".removesuffix(": ") + where
 
 

@@ -27,9 +27,9 @@ def by_name(names: Iterable[str], x: Floats) -> dict[str, Floats]:
     return dict(zip(names, np.moveaxis(x, -1, 0), strict=True))
 
 
-def in_turn(names: Sequence[str]) -> list[str]:
+def residual_names(names: Sequence[str]) -> list[str]:
     """The names of the residuals of these parameters, each given all that come before it."""
-    earlier = (names[0] + f" to {name}" * (k > 0) for k, name in enumerate(names))
+    earlier = (f"{names[0]} to {name}" if k else name for k, name in enumerate(names))
     return [names[0], *(f"{name} given {e}" for name, e in zip(names[1:], earlier, strict=False))]
 
 
@@ -82,7 +82,7 @@ class Normal(Density):
         return {name: written("normal", mean=mean, sd=sd) for name, mean, sd in moments}
 
     def residuals(self, x: Floats) -> dict[str, Floats]:
-        return by_name(in_turn(self.coordinates), self._whitened(x))
+        return by_name(residual_names(self.coordinates), self._whitened(x))
 
 
 class Autoregression(Density):
@@ -105,10 +105,12 @@ class Autoregression(Density):
         return -(self._innovations(x, xp) ** 2).sum(-1) / 2
 
     def gradient(self, x: Array, xp: ModuleType) -> Array:
-        pull = self._innovations(x, xp) / -self._innovation_sds
+        slope = self._innovations(x, xp) / -self._innovation_sds
         if self._rho:
-            pull = xp.concat([pull[..., :-1] - self._rho * pull[..., 1:], pull[..., -1:]], axis=-1)
-        return pull / self._sds
+            slope = xp.concat(
+                [slope[..., :-1] - self._rho * slope[..., 1:], slope[..., -1:]], axis=-1
+            )
+        return slope / self._sds
 
     def draw(self, count: int, random: np.random.Generator) -> Floats:
         u = random.normal(size=(count, len(self._sds))) * self._innovation_sds
@@ -122,7 +124,7 @@ class Autoregression(Density):
         return {name: written("normal", mean=0, sd=sd) for name, sd in sds}
 
     def residuals(self, x: Floats) -> dict[str, Floats]:
-        names = in_turn(self.coordinates) if self._rho else self.coordinates
+        names = residual_names(self.coordinates) if self._rho else self.coordinates
         return by_name(names, self._innovations(x, np))
 
 
@@ -156,7 +158,7 @@ class Gammas(Density):
 
 
 class Betas(Density):
-    """Independent chances, each Beta(a, b), as their logits: a·x − (a + b)·log(1 + eˣ)."""
+    """Independent probabilities, each Beta(a, b), as their logits: a·x − (a + b)·log(1 + eˣ)."""
 
     def __init__(self, a: ArrayLike, b: ArrayLike) -> None:
         self._a, self._b = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
@@ -220,7 +222,7 @@ class Dirichlet(Density):
         later = np.logaddexp.accumulate(logs[..., :0:-1], axis=-1)[..., ::-1]
         rest = self._alpha[:0:-1].cumsum()[::-1]
         scores = _beta_score(self._alpha[:-1], rest, logs[..., :-1] - later)
-        return by_name(in_turn(self._names[:-1]), scores)
+        return by_name(residual_names(self._names[:-1]), scores)
 
 
 def _log_sum_exp(logs: Array, xp: ModuleType) -> Array:
@@ -280,7 +282,9 @@ class Student(Density):
         dfs = self._df + np.arange(x.shape[-1])
         earlier = np.cumulative_sum(x[..., :-1] ** 2, axis=-1, include_initial=True)
         tail = special.stdtr(dfs, -abs(x) * np.sqrt(dfs / (self._df + earlier)))
-        return by_name(in_turn(self.coordinates), np.copysign(normal_score(tail, 1 - tail), x))
+        return by_name(
+            residual_names(self.coordinates), np.copysign(normal_score(tail, 1 - tail), x)
+        )
 
 
 class Banana(Density):
@@ -291,15 +295,15 @@ class Banana(Density):
     def __init__(self, bend: float, width: float) -> None:
         self._bend, self._width = bend, width
 
-    def _across(self, x: Array) -> Array:
+    def _residual(self, x: Array) -> Array:
         return (x[..., 1] - self._bend * (x[..., 0] ** 2 - 1)) / self._width
 
     def log_density(self, x: Array, xp: ModuleType) -> Array:
-        return -(x[..., 0] ** 2 + self._across(x) ** 2) / 2
+        return -(x[..., 0] ** 2 + self._residual(x) ** 2) / 2
 
     def gradient(self, x: Array, xp: ModuleType) -> Array:
-        pull = self._across(x) / self._width
-        return xp.stack([x[..., 0] * (2 * self._bend * pull - 1), -pull], axis=-1)
+        slope = self._residual(x) / self._width
+        return xp.stack([x[..., 0] * (2 * self._bend * slope - 1), -slope], axis=-1)
 
     def draw(self, count: int, random: np.random.Generator) -> Floats:
         x = random.normal(size=count)
@@ -310,7 +314,7 @@ class Banana(Density):
         return {"x": written("normal", mean=0, sd=1)}
 
     def residuals(self, x: Floats) -> dict[str, Floats]:
-        return {"x": x[..., 0], "y given x": self._across(x)}
+        return {"x": x[..., 0], "y given x": self._residual(x)}
 
 
 class Funnel(Density):
@@ -326,9 +330,9 @@ class Funnel(Density):
 
     def gradient(self, x: Array, xp: ModuleType) -> Array:
         v, rest = x[..., :1], x[..., 1:]
-        pull = rest * xp.exp(-v)
-        of_v = ((rest * pull).sum(-1, keepdims=True) - self._elements) / 2 - v / self._sd**2
-        return xp.concat([of_v, -pull], axis=-1)
+        slope = rest * xp.exp(-v)
+        of_v = ((rest * slope).sum(-1, keepdims=True) - self._elements) / 2 - v / self._sd**2
+        return xp.concat([of_v, -slope], axis=-1)
 
     def draw(self, count: int, random: np.random.Generator) -> Floats:
         v = random.normal(0, self._sd, (count, 1))
@@ -423,4 +427,4 @@ class Mixture(Density):
         earlier = np.cumulative_sum(logs, axis=-1, include_initial=True)
         shares = special.softmax(earlier + np.log(self._weights)[:, None], axis=-2)
         below, above = ((shares * special.ndtr(side * z)).sum(-2) for side in (1, -1))
-        return by_name(in_turn(self.coordinates), normal_score(below, above))
+        return by_name(residual_names(self.coordinates), normal_score(below, above))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bayesref.posterior import Model
 from bayesref.posterior.multilevel.posterior import MultilevelPosterior
-from bayesref.testbed.densities import by_name, gamma_score, in_turn, numbered, written
+from bayesref.testbed.densities import by_name, gamma_score, numbered, residual_names, written
 from bayesref.testbed.target import Array, Density, Floats
 
 _DIGITS: Final = 5
@@ -73,7 +73,9 @@ class Regression(Density):
     def residuals(self, x: Floats) -> dict[str, Floats]:
         of_variance = -gamma_score(self._shape, self._scale * np.exp(-x[..., :1]))
         of_b = (x[..., 1:] - self._mean) @ np.linalg.inv(self._factor).T * np.exp(-x[..., :1] / 2)
-        return by_name(in_turn(["sigma2", *self._names]), np.concat([of_variance, of_b], axis=-1))
+        return by_name(
+            residual_names(["sigma2", *self._names]), np.concat([of_variance, of_b], axis=-1)
+        )
 
 
 class Integrated(Density):
@@ -125,8 +127,8 @@ class Logistic(Integrated):
         return likelihood - (x**2).sum(-1) / (2 * self._prior_sd**2)
 
     def gradient(self, x: Array, xp: ModuleType) -> Array:
-        chances = (1 + xp.tanh(x @ self._design.T / 2)) / 2
-        return (self._response - chances) @ self._design - x / self._prior_sd**2
+        probabilities = (1 + xp.tanh(x @ self._design.T / 2)) / 2
+        return (self._response - probabilities) @ self._design - x / self._prior_sd**2
 
 
 class EightSchools(Integrated):
@@ -168,11 +170,11 @@ class EightSchools(Integrated):
 
     def gradient(self, x: Array, xp: ModuleType) -> Array:
         tau, mu, theta, z = self._parts(x, xp)
-        pull = (self._EFFECTS - theta) / self._ERRORS**2
+        slope = (self._EFFECTS - theta) / self._ERRORS**2
         if self._centred:
-            of_tau, of_mu, of_rest = z**2 - 1, z / tau, pull - z / tau
+            of_tau, of_mu, of_rest = z**2 - 1, z / tau, slope - z / tau
         else:
-            of_tau, of_mu, of_rest = pull * tau * z, pull, pull * tau - z
+            of_tau, of_mu, of_rest = slope * tau * z, slope, slope * tau - z
         of_tau = of_tau.sum(-1, keepdims=True) - xp.tanh(x[..., :1] - np.log(self._PRIOR_SCALE))
         of_mu = of_mu.sum(-1, keepdims=True) - mu / self._PRIOR_SCALE**2
         return xp.concat([of_tau, of_mu, of_rest], axis=-1)

@@ -23,11 +23,11 @@ from bayesref.testbed.results import Outcome, TargetResult
 from bayesref.testbed.target import Floats, Target
 
 STAGES: Final = 3
-# A pass is not taken before the last stage with less, so that it excludes a bias of about 0.1 sd.
+# A pass before the last stage needs this effective size, which excludes a bias of about 0.1 sd.
 _EFFECTIVE_SIZE_WANTED: Final = 2000
 # No later stage asks for more numbers than this, over all chains and coordinates.
 _MOST_NUMBERS: Final = 32_000_000
-# The extremes are those of so many exact draws.
+# The extreme starting points are chosen from this many exact draws.
 _POOL: Final = 1000
 # A doubt that first arises in the last stage cannot be settled, so it must be stronger to count.
 _DOUBT_AT_THE_END: Final = 1e-3
@@ -64,7 +64,7 @@ class Trial:
             last = _measured(replace(result, outcome=outcome, findings=findings), reply, graded)
             room = max(_MOST_NUMBERS / reply.draws.size, 1)
             growth = min(GROWTH ** (STAGES - 1 - stage), room)
-            if _is_settled(last, growth):
+            if _is_final(last, growth):
                 break
             draws = int(draws * min(GROWTH, room))
             first_starts = _extremes(target, graded.most_suspect, seed)
@@ -84,21 +84,21 @@ class Trial:
     def _outcome(
         self, reply: Reply, graded: Graded, last: TargetResult | None
     ) -> tuple[Outcome, tuple[str, ...]]:
-        faults, lacks = tuple(graded.findings("fail")), tuple(graded.findings("inconclusive"))
+        faults, shortfalls = tuple(graded.findings("fail")), tuple(graded.findings("inconclusive"))
         if coupling := _coupling(reply.draws):
             return "coupled chains", (coupling,)
         if graded.warmup:
             advice = f"drop {graded.warmup:,} more draws of each, or use target.starts"
             return "not mixed", (f"the chains start far from the posterior: {advice}",)
-        # From exact starts every draw of a sound sampler is exact, and from the extremes of a pool
-        # no region is likelier by more than the pool's size.
+        # From exact starts, every draw of a sound sampler has the posterior's distribution.
+        # Starting at the extremes of a pool multiplies any probability by at most the pool's size.
         if reply.used_starts and graded.outlier_p_value * (_POOL if last else 1) <= self._level:
-            return "wrong", ("its chains go where the posterior has all but no mass", *faults)
+            return "wrong", ("its chains go where the posterior has almost no mass", *faults)
         slowest = graded.slowest
         rhat = max(np.nan_to_num(each.rhat, nan=math.inf) for each in graded.statistics)
         if not (faults and graded.p_value <= self._level):
-            if lacks:
-                return "too few draws" if rhat <= RHAT_LIMIT else "not mixed", lacks
+            if shortfalls:
+                return "too few draws" if rhat <= RHAT_LIMIT else "not mixed", shortfalls
             was_clear = last and last.calls == STAGES - 1 and (last.p_value or 0) > DOUBT
             if graded.p_value > (_DOUBT_AT_THE_END if was_clear else DOUBT):
                 return "pass", ()
@@ -118,13 +118,13 @@ class Trial:
         return "wrong", faults
 
 
-def _is_settled(result: TargetResult, growth: float) -> bool:
+def _is_final(result: TargetResult, growth: float) -> bool:
     """Whether a run of up to `growth` times the length would tell no more."""
     size = result.effective_size or 0
     if result.verdict == "pass":
         return size >= _EFFECTIVE_SIZE_WANTED or growth == 1
-    is_hopeless = size * growth < LEAST_EFFECTIVE_SIZE
-    return result.verdict == "fail" or result.outcome == "biased" or is_hopeless
+    cannot_mix = size * growth < LEAST_EFFECTIVE_SIZE
+    return result.verdict == "fail" or result.outcome == "biased" or cannot_mix
 
 
 def _extremes(target: Target, statistic: ParameterResult, seed: int) -> Floats:

@@ -30,11 +30,11 @@ class Density(ABC):
 
     @abstractmethod
     def log_density(self, x: Array, xp: ModuleType) -> Array:
-        """Up to a constant, with the Jacobian of any transform."""
+        """The log density up to a constant, with the Jacobian of any transform."""
 
     @abstractmethod
     def gradient(self, x: Array, xp: ModuleType) -> Array:
-        """Of `log_density`."""
+        """The gradient of `log_density`."""
 
     @abstractmethod
     def draw(self, count: int, random: np.random.Generator) -> Floats:
@@ -88,13 +88,13 @@ class Target:
         return len(self.density.coordinates)
 
     def log_density(self, x: Array) -> Array:
-        """Up to a constant, with the Jacobian. JAX can trace and differentiate it."""
+        """The log density up to a constant, with the Jacobian. JAX can differentiate it."""
         x = self._point(x)
         with np.errstate(all="ignore"):
             return self.density.log_density(x, x.__array_namespace__())
 
     def gradient(self, x: Array) -> Array:
-        """Of the log density, in the shape of `x`."""
+        """The gradient of the log density, in the shape of `x`."""
         x = self._point(x)
         with np.errstate(all="ignore"):
             return self.density.gradient(x, x.__array_namespace__())

@@ -181,9 +181,7 @@ def test_one_wild_draw_fails(prior, draw, wild, rng):
     draws["x"][700] = wild
     report = check_draws(draws, model=model, reference="identities")
     assert report.verdict == "fail"
-    assert (
-        f"x: a draw of {wild:.6g} lies where the posterior has all but no mass" in report.findings
-    )
+    assert f"x: a draw of {wild:.6g} lies where the posterior has almost no mass" in report.findings
 
 
 def test_a_remote_draw_of_little_weight_is_no_outlier(rng):

@@ -43,6 +43,11 @@ def test_stacked_chains_without_a_chain_column_are_not_interleaved(write):
         read_draws([write("a.csv", "draw,x\n1,5\n2,6\n1,7\n2,8\n")])
 
 
+def test_a_path_that_the_system_rejects_is_bad_input():
+    with pytest.raises(InvalidError, match="cannot read"):
+        read_draws(["x" * 300])
+
+
 def test_a_column_of_words_matters_only_if_it_is_read(write):
     chains = read_draws([write("a.csv", "x,label\n1,one\n2,two\n")])
     assert column(chains, "x") == [1, 2]

@@ -146,7 +146,7 @@ def declines(target, draws, seed):
         (lambda *_: 1 / 0, "crashed", "fail", "ZeroDivisionError: division by zero (at test_"),
         (lambda *_: sys.exit(4), "crashed", "fail", "SystemExit"),
         (changed(lambda x: np.where(x > 3, np.nan, x)), "not finite", "fail", "draws are NaN"),
-        (changed(lambda x: x * 1e300), "wrong", "fail", "all but no mass"),
+        (changed(lambda x: x * 1e300), "wrong", "fail", "almost no mass"),
         (loops_in_nan, "not finite", "fail", "times in a row"),
         (declines, "unsupported", "inconclusive", "NotImplementedError"),
     ],

@@ -56,7 +56,7 @@ _POOLED_SHARE: Final = 0.23
 
 
 def stride_for(density: Density, draws: int) -> int:
-    """Every so many draws are tested, so that the fewest moves fit the work allowed."""
+    """How far to thin the draws, so that the least number of moves fits the work allowed."""
     lines = min(2 * density.joint.size, 2 * _FEWEST_LINES)
     work = draws * (density.cost * (10 + 2.5 * lines) + _COST_OF_A_TERM * lines)
     return max(min(math.ceil(work / (2 * WORK)), draws // _FEWEST_DRAWS), 1)
@@ -81,7 +81,11 @@ class LineTest(NamedTuple):
 
 
 class Balance:
-    """`tests` and `pooled` decide. `screens` are estimates for what was not moved."""
+    """The tests of detailed balance.
+
+    `tests` and `pooled` decide the verdict. `screens` only estimate the bias of the coordinates
+    that there was no time to move.
+    """
 
     def __init__(
         self,
@@ -89,13 +93,13 @@ class Balance:
         density: Density,
         points: Floats,
         weights: Weights,
-        doubt: Floats,
+        rounding: Floats,
         progress: Progress,
     ) -> None:
-        """`doubt` is, for each draw, the share of a term that rounding may have made."""
+        """`rounding` is, for each draw, the share of a term that may be due to rounding."""
         self._coordinates, self._density, self._weights = coordinates, density, weights
-        self.slack = weights.mean(doubt) + weights.unseen
-        self._is_sure = (doubt < 1)[:, np.newaxis]
+        self.slack = weights.mean(rounding) + weights.unseen
+        self._is_usable = (rounding < 1)[:, np.newaxis]
         self._moves = moves = Moves(coordinates, density, points, weights)
         self._here = here = density.log(points)
         self._floors, self._overall = self._dependence()
@@ -113,19 +117,16 @@ class Balance:
             progress(done, len(pooled) + len(lines))
 
     def _dependence(self) -> tuple[Dependence, Dependence]:
-        """The least that each coordinate's terms are taken to have, and the log density's.
+        """The least dependence to assume for each coordinate, and that of the log density.
 
         A discrete coordinate may move too seldom to show its own.
         """
         own = column_dependence(self._moves.z.clip(-2.5, 2.5), self._weights)[1]
-        heights = winsorised((self._here - np.median(self._here))[:, np.newaxis])
-        overall = column_dependence(heights, self._weights)[1]
+        logs = winsorised((self._here - np.median(self._here))[:, np.newaxis])
+        overall = column_dependence(logs, self._weights)[1]
         both, is_continuous = own.at_least(overall), self._moves.is_continuous
         time = np.where(is_continuous, own.time, both.time)
         return Dependence(time, np.where(is_continuous, own.df, both.df)), overall
-
-    def _floor(self, columns: Integers) -> Dependence:
-        return Dependence(self._floors.time[columns], self._floors.df[columns])
 
     def _chosen_lines(self) -> tuple[list[Line], list[LineTest]]:
         moves, density = self._moves, self._density
@@ -155,9 +156,9 @@ class Balance:
         return np.asarray(np.maximum(worst, 5.0 * is_first))
 
     def _screens(self, line: Line) -> Iterator[LineTest]:
-        """Stein's terms w′ + w·∂log p, with their wildest values cut off."""
+        """Stein's terms w′ + w·∂log p, winsorised."""
         z, score = self._moves.z[:, line.columns], winsorised(self._moves.score(line))
-        floor = self._floor(line.columns)
+        floor = self._floors[line.columns]
         size = len(z) / np.maximum(floor.time, 1) / self._weights.inflation
 
         def screen(ramp: Ramp, terms: Floats, partners: Integers | None = None) -> LineTest:
@@ -173,7 +174,7 @@ class Balance:
             yield screen(SPREAD, *self._with_partners(score, line.columns))
 
     def _line_tests(self, line: Line, density: Density, here: Floats) -> Iterator[LineTest]:
-        found, floor = self._moves.along(line, density, here), self._floor(line.columns)
+        found, floor = self._moves.along(line, density, here), self._floors[line.columns]
         for ramp in RAMPS:
             terms = found.terms(ramp)
             averages = self._averages(terms, ramp.bound, floor)
@@ -182,11 +183,11 @@ class Balance:
             )
         if not line.with_others and len(self._moves.related) > 1:
             terms, partners = self._with_partners(found.terms(CENTRE), line.columns)
-            averages = self._averages(terms, SPREAD.bound, floor.at_least(self._floor(partners)))
+            averages = self._averages(terms, SPREAD.bound, floor.at_least(self._floors[partners]))
             yield LineTest(line, SPREAD, averages, 0 * averages.value, partners)
 
     def _averages(self, terms: Floats, bound: float, floor: Dependence) -> Averages:
-        return Averages.of(terms * self._is_sure, bound, floor, self._weights, self.slack)
+        return Averages.of(terms * self._is_usable, bound, floor, self._weights, self.slack)
 
     def _with_partners(self, terms: Floats, columns: Integers) -> tuple[Floats, Integers]:
         """A term has mean 0 given all the other coordinates, so it is uncorrelated with each.
@@ -208,18 +209,19 @@ class Balance:
 
     def _pooled_average(self, move: Pooled, density: Density, here: Floats) -> Averages:
         terms = self._moves.terms(move, density, here)[:, np.newaxis]
-        typical = Dependence(*(np.median(x) for x in vars(self._floor(move.columns)).values()))
+        floor = self._floors[move.columns]
+        typical = Dependence(np.asarray(np.median(floor.time)), np.asarray(np.median(floor.df)))
         return self._averages(terms, 1.0, self._overall if move.stretch else typical)
 
-    def tests_like(self, test: LineTest) -> float:
+    def correction(self, test: LineTest) -> float:
         """What its p-value is multiplied by, to allow for all the tests of the run."""
         size, moves = len(self._coordinates.names), self._moves
         count = size + len(moves.regressed) if test.partners is None else size * len(moves.related)
         return count / _SHARES[test.aspect]
 
     @property
-    def pooled_tests(self) -> float:
-        """Likewise for a pooled move."""
+    def pooled_correction(self) -> float:
+        """The same factor for a pooled move."""
         return self._pooled_count / _POOLED_SHARE
 
     def retest(self, rival: Density, count: int, size: float) -> float:
@@ -234,10 +236,10 @@ class Balance:
             return 0.0
         for _, move in sorted(moves.values(), key=lambda entry: -entry[0])[:count]:
             if isinstance(move, Pooled):
-                found = [(self._pooled_average(move, rival, here), self.pooled_tests)]
+                found = [(self._pooled_average(move, rival, here), self.pooled_correction)]
             else:
                 found = [
-                    (t.averages, self.tests_like(t)) for t in self._line_tests(move, rival, here)
+                    (t.averages, self.correction(t)) for t in self._line_tests(move, rival, here)
                 ]
             least = min(least, *(float(a.p_values(size).min()) * tests for a, tests in found))
         return least

@@ -1,4 +1,4 @@
-"""The mistake whose density the draws do obey, where they fail the model's own identities."""
+"""The likely cause of a failure: a mistaken model whose identities the draws do pass."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -45,10 +45,11 @@ def likely_cause(
 
 
 def _mistakes(tests: IdentityTests, reference: Identities) -> Iterator[tuple[str, Joint]]:
-    """Those that keep the model's coordinates. One with a fitted number comes last."""
+    """Mistakes that keep the coordinates: a missing Jacobian, tempering, and misread lines."""
     joint = tests.coordinates.joint
     lines = list(dict.fromkeys(factor.line for factor in joint.factors if factor.is_jacobian))
-    for dropped in [lines] * (len(lines) > 1) + [[line] for line in lines]:
+    singly = [[line] for line in lines]
+    for dropped in [lines, *singly] if len(lines) > 1 else singly:
         kept = tuple(f for f in joint.factors if not (f.is_jacobian and f.line in dropped))
         where = "of its bounded parameters" if len(dropped) > 1 else f"of {dropped[0]}"
         yield (

@@ -24,7 +24,7 @@ class Coordinates:
     """
 
     ROUNDINGS_TRIED: Final = 16
-    """So many of `within_rounding` show what a draw's rounding could have done."""
+    """How many random roundings of a draw are tried, to see what rounding could have done."""
 
     def __init__(self, model: Model) -> None:
         self.joint = joint = model.joint

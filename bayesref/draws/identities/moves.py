@@ -1,6 +1,6 @@
 """The moves by which draws are tested, and the terms that each gives.
 
-A `Line` shifts each draw forth and back along one direction. Its two acceptance probabilities serve
+A `Line` shifts each draw both ways along one direction. Its two acceptance probabilities serve
 several tests, each with its own weight on where the move happens. A `Pooled` move changes many
 coordinates at once, and so adds up a fault that is too faint to show in any one of them.
 
@@ -25,7 +25,7 @@ from bayesref.draws.weights import Weights
 from bayesref.posterior.multilevel.joint import Parameter
 
 _TUNING_DRAWS: Final = 2_000
-# So many coordinates, the scalars first, are related to the others.
+# At most this many coordinates, scalars first, are regressed on or paired with the others.
 _MOST_RELATED: Final = 1_200
 _MOST_POOLED_VECTORS: Final = 6
 _FARTHEST_SCORE: Final = 4.0
@@ -56,7 +56,8 @@ UPPER_TAIL: Final = Ramp(1, 2, -1)
 class Line(NamedTuple):
     """Shifts of some coordinates, each on its own. The others stay where they are.
 
-    `with_others`, they follow their regression on it, along which a correlated posterior is loose.
+    If `with_others`, the others move by their regression on the shifted one. That is the direction
+    in which a correlated posterior is widest.
     """
 
     columns: Integers
@@ -64,18 +65,21 @@ class Line(NamedTuple):
 
 
 class Acceptances(NamedTuple):
-    """For each draw and each coordinate of a `Line`: Barker's probabilities, the standardised
-    coordinate, and half the step on that scale."""
+    """Barker's probabilities for each draw and each coordinate of a `Line`.
 
-    forth: Floats
-    back: Floats
+    `z` is the standardised coordinate, and `half_step` is half the shift on that scale.
+    """
+
+    forward: Floats
+    backward: Floats
     z: Floats
     half_step: Floats
 
     def terms(self, ramp: Ramp) -> Floats:
         """The weight is taken halfway, which a move and its reverse share."""
         return (
-            ramp(self.z + self.half_step) * self.forth - ramp(self.z - self.half_step) * self.back
+            ramp(self.z + self.half_step) * self.forward
+            - ramp(self.z - self.half_step) * self.backward
         )
 
 
@@ -160,12 +164,12 @@ class Moves:
         return np.asarray(scores[:, line.columns])
 
     def _step(self, score: Floats, largest: float) -> Floats:
-        """One that changes the log density by about 1."""
+        """A step size that changes the log density by about 1."""
         size = np.sqrt(column_means(winsorised(score) ** 2, self._weights))
         return 1 / np.maximum(size, 1 / largest)
 
     def along(self, line: Line, density: Density, here: Floats) -> Acceptances:
-        """Of one coordinate, or of a vector's independent elements. `here` is the log density."""
+        """Shift one coordinate, or a vector's independent elements. `here` is the log density."""
         columns, points = line.columns, self.points
         owner, scale = self._coordinates.owners[columns[0]], self._scale[columns]
         step = self._step(self.score(line), 1.0)
@@ -185,11 +189,11 @@ class Moves:
             return density.log(at, None if line.with_others else owner)[:, np.newaxis]
 
         start = here[:, np.newaxis] if line.with_others else log(points)
-        forth, back = (
+        forward, backward = (
             _barker(log(moved) - start) * _is_allowed(owner, moved[:, columns])
             for moved in (points + shift, points - shift)
         )
-        return Acceptances(forth, back, self.z[:, columns], step / 2)
+        return Acceptances(forward, backward, self.z[:, columns], step / 2)
 
     def pooled(self) -> Iterator[Pooled]:
         """Stretches, whose limit is the trace of E (θ − c)∇log pᵀ = −I, and shifts."""
@@ -198,8 +202,8 @@ class Moves:
             return
         yield self._stretch("all parameters", every)
         precision = np.maximum(column_means(winsorised(self._score) ** 2, self._weights), 1)
-        pull = winsorised(self._score[self._typical[0]]).mean(axis=0) / precision
-        yield self._shift("all parameters", every, pull[every], is_learnt=True)
+        mean_score = winsorised(self._score[self._typical[0]]).mean(axis=0) / precision
+        yield self._shift("all parameters", every, mean_score[every], is_learnt=True)
         vectors = (p for p in self._coordinates.columns if p.size > 1 and p.states is None)
         for vector in sorted(vectors, key=lambda p: -p.size)[:_MOST_POOLED_VECTORS]:
             columns = np.arange(self.points.shape[1])[self._coordinates.columns[vector]]

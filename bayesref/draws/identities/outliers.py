@@ -1,8 +1,8 @@
-"""Single draws that lie where the posterior has all but no mass.
+"""Single draws that lie where the posterior has almost no mass.
 
 The bounded terms of the other tests cannot see a few wild draws, however far those move a mean. For
 any one-to-one map T with Jacobian J, the ratio J·p(Tx)/p(x) has a mean of at most 1, so by Markov's
-inequality it exceeds R with a chance under 1/R. That holds for each draw, whatever their
+inequality it exceeds R with probability under 1/R. That holds for each draw, whatever their
 dependence. The maps here pull one coordinate, or all of them, towards the median.
 """
 
@@ -24,7 +24,7 @@ _SHRINKAGES: Final = 0.5 ** np.append(0, 2 ** np.arange(10))
 # Only the most remote draws are tried. Alpha is divided among all of them even so.
 _MOST_SUSPECTS: Final = 60
 _LEAST_DISTANCE: Final = 4.0
-# The log ratio must stand after so many times its range over the draw's possible roundings.
+# The log ratio is reduced by this many times its range over the draw's possible roundings.
 _RANGES: Final = 3
 
 

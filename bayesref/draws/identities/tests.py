@@ -13,7 +13,7 @@ from bayesref.draws.findings import standard_errors
 from bayesref.draws.identities.balance import Balance, LineTest, Progress, stride_for
 from bayesref.draws.identities.coordinates import Coordinates
 from bayesref.draws.identities.density import Density
-from bayesref.draws.identities.moves import CENTRE, LOWER_TAIL, SPREAD, UPPER_TAIL
+from bayesref.draws.identities.moves import CENTRE, LOWER_TAIL, SPREAD, UPPER_TAIL, Ramp
 from bayesref.draws.identities.outliers import Outlier, outliers
 from bayesref.draws.marginal import Floats, Integers
 from bayesref.draws.mixing import Mixing, Ranking, mixing_of
@@ -31,8 +31,8 @@ _MOST_SLACK: Final = 0.03
 _LARGEST_ERROR: Final = 0.5
 # Within this distance of 0, a log density of −inf is not an overflow of ours.
 _MODERATE: Final = 50
-# A derived quantity may be out by so many times its rounding, in all but this share of the draws.
-_ROUNDINGS, _STRAYS = 30, 0.01
+# A derived quantity may be out by 30 times its rounding, and by more in 1% of the draws.
+_ROUNDINGS, _SHARE_EXCUSED = 30, 0.01
 _FEWEST_DRAWS: Final = 8
 # An outlier in this first part of its chain may be warm-up.
 _EARLY: Final = 0.05
@@ -65,7 +65,7 @@ _UNKNOWN: Final = _Bias(math.inf, math.nan, math.nan)
 
 
 class IdentityTests:
-    """Every test of a run, to be judged at any effective size."""
+    """Every test of a run. The statistics are computed once, and judged at any effective size."""
 
     def __init__(
         self,
@@ -113,16 +113,18 @@ class IdentityTests:
             self._untested = "too few draws" if few else "too few draws have a finite log density"
             return
         with np.errstate(all="ignore"):
-            doubt = np.where(is_finite, np.fmin((here - there) ** 2, 1), 1)
+            rounding_share = np.where(is_finite, np.fmin((here - there) ** 2, 1), 1)
         self._impossible = dict(
-            self._wrongly_derived(rows[doubt < 1], points[doubt < 1], other[doubt < 1])
+            self._wrongly_derived(
+                rows[rounding_share < 1], points[rounding_share < 1], other[rounding_share < 1]
+            )
         )
         # A draw that cannot be tested gives no terms, and another stands in for it in the tuning.
         finite = np.flatnonzero(is_finite)
         nearest = np.searchsorted(finite, np.arange(len(points))).clip(max=len(finite) - 1)
         self.points = points[finite[nearest]]
         self.balance = Balance(
-            self.coordinates, self.density, self.points, self.weights, doubt, progress
+            self.coordinates, self.density, self.points, self.weights, rounding_share, progress
         )
         found = outliers(
             self.coordinates, self.density, self._samples, every, self.points, self._alpha
@@ -149,7 +151,7 @@ class IdentityTests:
                 moved = abs(nearby[name] - right[name])
                 rounding = sample.radius[rows] + moved + np.quantile(moved, 0.9)
                 wrong = ~(abs(sample.values[rows] - right[name]) <= _ROUNDINGS * rounding)
-            if np.mean(wrong & np.isfinite(rounding)) > _STRAYS:
+            if np.mean(wrong & np.isfinite(rounding)) > _SHARE_EXCUSED:
                 drawn, due = sample.values[rows][wrong][0], right[name][wrong][0]
                 share = f"{wrong.mean():.0%} of the draws"
                 yield name, f"{share} differ from its formula, as {drawn:.6g} does from {due:.6g}"
@@ -161,7 +163,7 @@ class IdentityTests:
         spreads: dict[str, _Bias] = {}
         if self.balance:
             for test in self.balance.tests:
-                for name, entry in self._compared(test, self.balance.tests_like(test), size):
+                for name, entry in self._compared(test, self.balance.correction(test), size):
                     found[name].append(entry)
             centres, spreads = (self._biases(self.balance, r, size) for r in (CENTRE, SPREAD))
         # A Dirichlet's last two weights share one coordinate.
@@ -193,7 +195,7 @@ class IdentityTests:
             comparison = Comparison(test.aspect, statistic + given, value, 0.0, error, p_value)
             yield names[test.line.columns[k]], (comparison, meaning)
 
-    def _biases(self, balance: Balance, ramp: object, size: float) -> dict[str, _Bias]:
+    def _biases(self, balance: Balance, ramp: Ramp, size: float) -> dict[str, _Bias]:
         """For each coordinate, by the direction that bounds its bias more tightly."""
         found: dict[tuple[int, bool], _Bias] = {}
         for test in (*balance.screens, *balance.tests):
@@ -297,24 +299,24 @@ class IdentityTests:
             yield OverallResult("all parameters", "rounding", "inconclusive", (reason,))
         for move, averages in balance.pooled:
             value, error = float(averages.value[0]), float(averages.error(size)[0])
-            p_value = min(float(averages.p_values(size)[0]) * balance.pooled_tests, 1)
+            p_value = min(float(averages.p_values(size)[0]) * balance.pooled_correction, 1)
             statistic, *meanings = _WORDS[SPREAD if move.stretch else CENTRE]
             meaning = "the draws are off centre" if move.is_learnt else meanings[value > 0]
             test = Comparison("centre", statistic, value, 0.0, error, p_value)
             failed = p_value <= self._alpha
-            findings = (f"taken together, {meaning} ({standard_errors(test)})",) * failed
+            findings = (f"taken together, {meaning} ({standard_errors(test)})",) if failed else ()
             verdict: Verdict = "fail" if failed else "pass"
             yield OverallResult(
                 move.subject, statistic, verdict, findings, p_value, value, 0.0, error
             )
 
     def fails(self, size: float, names: Collection[str] = ()) -> bool:
-        """Whether any test does, of these `names` or of others, at that effective size."""
+        """Whether any test fails at that effective size. Every one counts, whatever `names` is."""
         is_wrong = bool(self._impossible or self._overall_fault or self._outliers)
         if is_wrong or not (balance := self.balance):
             return is_wrong
-        counted = [(test.averages, balance.tests_like(test)) for test in balance.tests]
-        counted += [(averages, balance.pooled_tests) for _, averages in balance.pooled]
+        counted = [(test.averages, balance.correction(test)) for test in balance.tests]
+        counted += [(averages, balance.pooled_correction) for _, averages in balance.pooled]
         return any(each.p_values(size).min() * tests <= self._alpha for each, tests in counted)
 
 
@@ -322,7 +324,5 @@ def _remote(sample: Sample, row: int) -> str:
     ends = sample.lengths.cumsum()
     chain = int(np.searchsorted(ends, row, side="right"))
     is_early = ends[chain] - row > (1 - _EARLY) * sample.lengths[chain]
-    return (
-        f"a draw of {sample.values[row]:.6g} lies where the posterior has all but no mass"
-        + "; it is early in its chain, and may be warm-up" * bool(is_early)
-    )
+    finding = f"a draw of {sample.values[row]:.6g} lies where the posterior has almost no mass"
+    return f"{finding}; it is early in its chain, and may be warm-up" if is_early else finding

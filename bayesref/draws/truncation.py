@@ -47,7 +47,7 @@ class Uniform:
         return sqrt((self._upper - self._lower) ** 2 / 12)
 
 
-class Restricted:
+class Truncation:
     """A distribution given that it lies from `lower` to `upper`. Its moments are not known."""
 
     def __init__(self, inner: Distribution, lower: Extended, upper: Extended) -> None:
