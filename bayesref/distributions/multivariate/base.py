@@ -1,7 +1,7 @@
 """What a distribution of vectors or of matrices answers, from the few formulas that it supplies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NoReturn, Self
 
 from bayesref.declarations.arguments import MatrixPoint, SampleSize, Seed, VectorPoint
@@ -88,7 +88,7 @@ class OfVectors(Multivariate):
         """E[(X − mean)(X − mean)ᵀ]."""
 
     @quantity(Returns.LIST, meaning=Meaning.VARIANCE)
-    def variance(self) -> list[Real | Infinity]:
+    def variance(self) -> Sequence[Real | Infinity]:
         """The variance of each entry."""
         return diagonal(self.covariance())
 

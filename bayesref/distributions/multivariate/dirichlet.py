@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from functools import reduce
+from itertools import accumulate
 from operator import mul
 from typing import Any, Self
 
@@ -21,14 +22,20 @@ def multivariate_beta(alpha: Vector) -> Product:
     return Product(gammas=(*((each, 1) for each in alpha), (sum(alpha), -1)))
 
 
-def one_trial_covariance(weights: Vector) -> Matrix:
-    """diag(p) − ppᵀ, where p is in proportion to the weights."""
-    total, places = sum(weights), range(len(weights))
+def one_trial_variances(weights: Vector) -> list[Real]:
+    """Each p(1 − p), where p is in proportion to the weights."""
     # Summing the other weights keeps the digits that 1 − p would lose.
-    rests = [sum(weights[:i]) + sum(weights[i + 1 :]) for i in places]
+    *before, total = accumulate(weights, initial=ZERO)
+    after = [*accumulate(weights[:0:-1], initial=ZERO)][::-1]
+    return [w * (b + a) / (total * total) for w, b, a in zip(weights, before, after, strict=True)]
+
+
+def one_trial_covariance(weights: Vector) -> Matrix:
+    """diag(p) − ppᵀ, for the same p."""
+    square, variances = sum(weights) ** 2, one_trial_variances(weights)
     return [
-        [weights[i] * (rests[i] if i == j else -weights[j]) / (total * total) for j in places]
-        for i in places
+        [variances[i] if i == j else -own * other / square for j, other in enumerate(weights)]
+        for i, own in enumerate(weights)
     ]
 
 
@@ -60,6 +67,9 @@ class Dirichlet(OfVectors, WithCrossEntropy):
     def mean(self) -> list[Real]:
         return [each / self.total for each in self.alpha]
 
+    def variance(self) -> list[Real]:
+        return [each / (self.total + 1) for each in one_trial_variances(self.alpha)]
+
     def covariance(self) -> Matrix:
         return scaled(one_trial_covariance(self.alpha), 1 / (self.total + 1))
 
@@ -73,6 +83,7 @@ class Dirichlet(OfVectors, WithCrossEntropy):
         return [(each - 1) / (self.total - self.dimension) for each in self.alpha]
 
     def _cross_entropy(self, other: Self) -> Real:
-        mean_logs = [ball(each).digamma() - ball(self.total).digamma() for each in self.alpha]
+        of_total = ball(self.total).digamma()
+        mean_logs = [ball(each).digamma() - of_total for each in self.alpha]
         kernel: Real = dot(mean_logs, [each - 1 for each in other.alpha])
         return finite_log(multivariate_beta(other.alpha)) - kernel

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 from bayesref.declarations.arguments import (
@@ -21,21 +21,17 @@ from bayesref.distributions.multivariate.base import (
     WithCrossEntropy,
     require_length,
 )
+from bayesref.distributions.multivariate.positive_definite import PositiveDefinite
 from bayesref.distributions.multivariate.statistics import Statistic, directions, entry, whitening
 from bayesref.distributions.normal import Normal
 from bayesref.distributions.student_t import StudentT
 from bayesref.errors import UndefinedError
-from bayesref.numerics.exact import INF, ONE, ZERO, Exact, Infinity
+from bayesref.numerics.exact import HALF, INF, ONE, ZERO, Exact, Infinity
 from bayesref.numerics.matrices import (
     Matrix,
     Vector,
-    determinant,
-    inverse,
-    quadratic_form,
     scaled,
-    symmetrised,
     times_transpose,
-    trace_of_product,
 )
 from bayesref.numerics.products import (
     Product,
@@ -49,18 +45,22 @@ from bayesref.numerics.working import Real, ball
 
 
 class Elliptical(OfVectors):
-    def __init__(self, centre: Vector, scale: Matrix) -> None:
-        require_length("the location", centre, len(scale))
-        self.centre, self.scale, self.dimension = list(centre), symmetrised(scale), len(scale)
+    def __init__(self, centre: Vector, matrix: PositiveDefinite) -> None:
+        require_length("the location", centre, matrix.dimension)
+        self.centre, self._matrix, self.dimension = list(centre), matrix, matrix.dimension
+
+    @property
+    def scale(self) -> Matrix:
+        return self._matrix.rows
 
     def _squared_distance(self, x: Vector) -> Any:
-        """Mahalanobis's: (x − centre)ᵀ scale⁻¹ (x − centre)."""
+        """The squared Mahalanobis distance, (x − centre)ᵀ scale⁻¹ (x − centre)."""
         offset = [a - b for a, b in zip(x, self.centre, strict=True)]
-        return quadratic_form(inverse(self.scale), offset)
+        return self._matrix.inverse().quadratic_form(offset)
 
     def _volume(self, unit: Any) -> Product:
         """√det(unit·π·scale)."""
-        root = power(determinant(self.scale), Exact(1, 2)) * power(unit, Exact(self.dimension, 2))
+        root = power(self._matrix.determinant(), HALF) * power(unit, HALF * self.dimension)
         return root * root_pi_to_the(self.dimension)
 
     def _draw_at(self, random: Any, radius: float) -> Any:
@@ -75,7 +75,7 @@ class Elliptical(OfVectors):
 
     @abstractmethod
     def _radial(self, squared_distance: Callable[[Any], Any]) -> Statistic:
-        """A function of Mahalanobis's distance, which ties all the entries together."""
+        """A function of the Mahalanobis distance, which ties all the entries together."""
 
     def offsets(self) -> Any:
         return self.centre
@@ -101,7 +101,7 @@ class MultivariateNormal(Elliptical, WithCrossEntropy):
     """The density exp(−(x − mean)ᵀ covariance⁻¹ (x − mean)/2)/√det(2π·covariance)."""
 
     def __init__(self, mean: Locations, covariance: ScaleMatrix) -> None:
-        super().__init__(mean, covariance)
+        super().__init__(mean, PositiveDefinite(covariance))
 
     def density(self, x: Any) -> Product:
         return exp(-self._squared_distance(x) / 2) / self._volume(2)
@@ -123,7 +123,7 @@ class MultivariateNormal(Elliptical, WithCrossEntropy):
         return self.scale
 
     def _cross_entropy(self, other: Self) -> Real:
-        spread: Real = trace_of_product(inverse(other.scale), self.scale)
+        spread: Real = other._matrix.inverse().trace_times(self._matrix)
         return spread / 2 - finite_log(other.density(self.centre))
 
 
@@ -140,7 +140,7 @@ class MultivariateNormalByPrecision(MultivariateNormal):
     """The covariance is the inverse of the precision."""
 
     def __init__(self, mean: Locations, precision: PrecisionMatrix) -> None:
-        super().__init__(mean, inverse(symmetrised(precision)))
+        Elliptical.__init__(self, mean, PositiveDefinite(precision, inverted=True))
 
 
 class MultivariateStudentT(Elliptical):
@@ -148,7 +148,7 @@ class MultivariateStudentT(Elliptical):
     (Γ(df/2) √det(df·π·scale)), in d dimensions. The scale is a matrix in the units of x²."""
 
     def __init__(self, df: Shape, loc: Locations, scale: ScaleMatrix) -> None:
-        super().__init__(loc, scale)
+        super().__init__(loc, PositiveDefinite(scale))
         self.df = df
 
     def density(self, x: Any) -> Product:
@@ -173,7 +173,7 @@ class MultivariateStudentT(Elliptical):
             raise UndefinedError("Student's distribution has no mean at df ≤ 1")
         return self.centre
 
-    def variance(self) -> list[Real | Infinity]:
+    def variance(self) -> Sequence[Real | Infinity]:
         return super().variance() if self.df > 2 else [INF for _ in self.mean()]
 
     def covariance(self) -> Matrix:
@@ -202,4 +202,5 @@ class MultivariateStudentTByPrecision(MultivariateStudentT):
     """The scale is the inverse of the precision."""
 
     def __init__(self, df: Shape, loc: Locations, precision: PrecisionMatrix) -> None:
-        super().__init__(df, loc, inverse(symmetrised(precision)))
+        Elliptical.__init__(self, loc, PositiveDefinite(precision, inverted=True))
+        self.df = df

@@ -16,9 +16,10 @@ from bayesref.distributions.base import Number, refuse_to_sample
 from bayesref.distributions.beta import Beta
 from bayesref.distributions.gradients import Gradient
 from bayesref.distributions.multivariate.base import Multivariate
+from bayesref.distributions.multivariate.positive_definite import PositiveDefinite
 from bayesref.distributions.multivariate.statistics import Statistic, neighbours
 from bayesref.numerics.exact import HALF, Exact
-from bayesref.numerics.matrices import Matrix, determinant, symmetrised
+from bayesref.numerics.matrices import Matrix
 from bayesref.numerics.products import Product, power, root_pi_to_the
 
 
@@ -40,7 +41,7 @@ class Lkj(Multivariate):
         return Product(gammas=tuple(gammas)) * root_pi_to_the(d * (d - 1) // 2)
 
     def density(self, x: Any) -> Product:
-        return power(determinant(symmetrised(x)), self.eta - 1) / self._normaliser(len(x))
+        return power(PositiveDefinite(x).determinant(), self.eta - 1) / self._normaliser(len(x))
 
     def _draw_factor(self, random: Any) -> Any:
         """Each row of the Cholesky factor is a direction: normals, and a χ on the diagonal."""

@@ -16,13 +16,14 @@ from bayesref.distributions.multivariate.dirichlet import (
     Dirichlet,
     multivariate_beta,
     one_trial_covariance,
+    one_trial_variances,
 )
 from bayesref.distributions.multivariate.statistics import Statistic, shares
 from bayesref.distributions.pivots import exp_of
 from bayesref.distributions.success import SuccessProbability
 from bayesref.errors import InvalidError
 from bayesref.numerics.exact import INF, ZERO, Exact
-from bayesref.numerics.matrices import Matrix, Vector, diagonal, scaled
+from bayesref.numerics.matrices import Matrix, Vector, scaled
 from bayesref.numerics.products import Product, finite_log, gamma_function, power
 from bayesref.numerics.working import Real, ball, session, sign
 
@@ -91,6 +92,9 @@ class Multinomial(OfCounts):
     def mean(self) -> list[Real]:
         return [self.n * p for p in self.probabilities()]
 
+    def variance(self) -> list[Real]:
+        return [self.n * each for each in one_trial_variances(self.weights())]
+
     def covariance(self) -> Matrix:
         return scaled(one_trial_covariance(self.weights()), self.n)
 
@@ -101,9 +105,8 @@ class Multinomial(OfCounts):
         if not self.n or any(p == 1 for p in self.probabilities()):
             return ZERO
         total: Real = ball(self.n + 1).lgamma()
-        for p, variance in zip(
-            self.probabilities(), diagonal(one_trial_covariance(self.weights())), strict=True
-        ):
+        variances = one_trial_variances(self.weights())
+        for p, variance in zip(self.probabilities(), variances, strict=True):
             if sign(p):
                 count = Binomial(self.n, p)
                 count.success = SuccessProbability(p, variance / p)
@@ -167,6 +170,9 @@ class DirichletMultinomial(OfCounts, WithCrossEntropy):
 
     def mean(self) -> list[Real]:
         return [self.n * p for p in self.prior.mean()]
+
+    def variance(self) -> list[Real]:
+        return [self.n * (self.n + self.prior.total) * each for each in self.prior.variance()]
 
     def covariance(self) -> Matrix:
         return scaled(self.prior.covariance(), Exact(self.n) * (self.n + self.prior.total))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from bayesref.declarations.arguments import CholeskyFactor, MatrixDf, PrecisionMatrix, ScaleMatrix
 from bayesref.declarations.constraints import Constraint
@@ -11,17 +11,14 @@ from bayesref.distributions.base import Distribution
 from bayesref.distributions.gamma import Gamma
 from bayesref.distributions.inverse_gamma import InverseGamma
 from bayesref.distributions.multivariate.base import OfMatrices, WithCrossEntropy
+from bayesref.distributions.multivariate.positive_definite import PositiveDefinite
 from bayesref.distributions.multivariate.statistics import Statistic, directions, entry
 from bayesref.errors import InvalidError, UndefinedError
 from bayesref.numerics.exact import ONE, Exact
 from bayesref.numerics.matrices import (
     Matrix,
-    determinant,
-    inverse,
     scaled,
-    symmetrised,
     times_transpose,
-    trace_of_product,
 )
 from bayesref.numerics.products import Product, exp, finite_log, power, root_pi_to_the
 from bayesref.numerics.working import Real, ball
@@ -36,31 +33,38 @@ class _Scatter(OfMatrices, WithCrossEntropy):
     """W = X, or W = X⁻¹, has the density det(W)^((df−d−1)/2) exp(−tr(rate·W)/2)/normaliser."""
 
     constraint = Constraint.POSITIVE_DEFINITE
+    is_inverse: ClassVar[bool]
 
-    def __init__(self, df: Exact, scale: Matrix, *, is_inverse: bool) -> None:
-        if isinstance(df, Exact) and df <= len(scale) - 1:
-            raise InvalidError(f"df must be above {len(scale) - 1}, which is the dimension less 1")
-        self.df, self.scale, self.dimension = df, symmetrised(scale), len(scale)
-        self.rate = self.scale if is_inverse else inverse(self.scale)
+    def __init__(self, df: Exact, scale: PositiveDefinite) -> None:
+        d = scale.dimension
+        if isinstance(df, Exact) and df <= d - 1:
+            raise InvalidError(f"df must be above {d - 1}, which is the dimension less 1")
+        self.df, self._scale, self.dimension = df, scale, d
+        self._rate = scale if self.is_inverse else scale.inverse()
         # Inverting has the Jacobian det(W)^(d+1).
-        self.degree = (df + (1 if is_inverse else -1) * (self.dimension + 1)) / 2
+        self._degree = (df + (1 if self.is_inverse else -1) * (d + 1)) / 2
+
+    @property
+    def scale(self) -> Matrix:
+        return self._scale.rows
 
     def _normaliser(self) -> Product:
         """det(rate/2)^(−df/2) times the multivariate gamma function of df/2."""
         d = self.dimension
         gammas = Product(gammas=tuple(((self.df - k) / 2, 1) for k in range(d)))
-        size = power(determinant(self.rate) / 2**d, -self.df / 2)
+        size = power(self._rate.determinant() / 2**d, -self.df / 2)
         return size * gammas * root_pi_to_the(d * (d - 1) // 2)
 
-    def _density_at(self, w: Matrix) -> Product:
-        kernel = power(determinant(w), self.degree) * exp(-trace_of_product(self.rate, w) / 2)
+    def density(self, x: Any) -> Product:
+        w = PositiveDefinite(x, inverted=self.is_inverse)
+        kernel = power(w.determinant(), self._degree) * exp(-self._rate.trace_times(w) / 2)
         return kernel / self._normaliser()
 
     def _cross_entropy(self, other: Self) -> Real:
         digammas = sum(ball((self.df - k) / 2).digamma() for k in range(self.dimension))
-        mean_log = digammas - ball(determinant(self.rate) / 2**self.dimension).log()
-        mean_trace: Real = self.df * trace_of_product(other.rate, inverse(self.rate))
-        return finite_log(other._normaliser()) + mean_trace / 2 - other.degree * mean_log
+        mean_log = digammas - ball(self._rate.determinant() / 2**self.dimension).log()
+        mean_trace: Real = self.df * other._rate.trace_times(self._rate.inverse())
+        return finite_log(other._normaliser()) + mean_trace / 2 - other._degree * mean_log
 
     def _forms(self, of_form: Callable[[Exact], Distribution]) -> Iterator[Statistic]:
         """Quadratic forms a·X·aᵀ, whose distribution depends only on a·scale·aᵀ."""
@@ -76,7 +80,7 @@ class _Scatter(OfMatrices, WithCrossEntropy):
         d = self.dimension
         squares = np.maximum(random.chisquare(float(self.df) - np.arange(d)), 0.01)
         bartlett = np.tril(random.normal(size=(d, d)), -1) + np.diag(np.sqrt(squares))
-        factor = np.linalg.cholesky(np.array(inverse(self.rate), dtype=float)) @ bartlett
+        factor = np.linalg.cholesky(np.array(self._rate.inverse().rows, dtype=float)) @ bartlett
         return factor @ factor.T
 
 
@@ -84,18 +88,17 @@ class Wishart(_Scatter):
     """The density det(x)^((df−d−1)/2) exp(−tr(scale⁻¹x)/2) / (det(2·scale)^(df/2) Γ_d(df/2)), on
     d × d positive-definite matrices. df is above d − 1."""
 
-    def __init__(self, df: MatrixDf, scale: ScaleMatrix) -> None:
-        super().__init__(df, scale, is_inverse=False)
+    is_inverse = False
 
-    def density(self, x: Any) -> Product:
-        return self._density_at(symmetrised(x))
+    def __init__(self, df: MatrixDf, scale: ScaleMatrix) -> None:
+        super().__init__(df, PositiveDefinite(scale))
 
     def typical_point(self, random: Any) -> Any:
         return self._draw_scatter(random)
 
     def statistics(self, dimension: int) -> Iterator[Statistic]:
         yield from self._forms(lambda size: Gamma(self.df / 2, 2 * size))
-        rate = [[float(each) for each in row] for row in self.rate]
+        rate = [[float(each) for each in row] for row in self._rate.rows]
         total = Gamma(self.df * dimension / 2, Exact(2))
         yield Statistic("tr(scale⁻¹·x)", lambda x: (x * rate).sum(axis=(1, 2)), total)
 
@@ -116,11 +119,10 @@ class InverseWishart(_Scatter):
     """The density det(x)^(−(df+d+1)/2) exp(−tr(scale·x⁻¹)/2) det(scale/2)^(df/2) / Γ_d(df/2), on
     d × d positive-definite matrices. df is above d − 1."""
 
-    def __init__(self, df: MatrixDf, scale: ScaleMatrix) -> None:
-        super().__init__(df, scale, is_inverse=True)
+    is_inverse = True
 
-    def density(self, x: Any) -> Product:
-        return self._density_at(inverse(symmetrised(x)))
+    def __init__(self, df: MatrixDf, scale: ScaleMatrix) -> None:
+        super().__init__(df, PositiveDefinite(scale))
 
     def typical_point(self, random: Any) -> Any:
         import numpy as np
@@ -162,7 +164,7 @@ class WishartByPrecision(Wishart):
     """The scale is the inverse of the precision."""
 
     def __init__(self, df: MatrixDf, precision: PrecisionMatrix) -> None:
-        super().__init__(df, inverse(symmetrised(precision)))
+        _Scatter.__init__(self, df, PositiveDefinite(precision, inverted=True))
 
 
 @parameterisation
@@ -178,4 +180,4 @@ class InverseWishartByPrecision(InverseWishart):
     """The scale is the inverse of the precision."""
 
     def __init__(self, df: MatrixDf, precision: PrecisionMatrix) -> None:
-        super().__init__(df, inverse(symmetrised(precision)))
+        _Scatter.__init__(self, df, PositiveDefinite(precision, inverted=True))
