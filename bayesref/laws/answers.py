@@ -153,10 +153,10 @@ def _neighbours(
                 yield arguments | {name: moved}
 
 
-def _skeleton(value: Any) -> Any:
-    """The parts of a value that can only jump: its counts, its pieces and its infinities."""
+def _discrete_parts(value: Any) -> Any:
+    """A value's counts, pieces and infinities, which cannot change gradually."""
     if isinstance(value, list):
-        return [_skeleton(item) for item in value]
+        return [_discrete_parts(item) for item in value]
     is_real = hasattr(value, "_mpf_") and real(value).is_finite()
     return None if is_real or isinstance(value, dict) else value
 
@@ -191,7 +191,7 @@ def with_conditioning(answer: Any, quantity: str, arguments: dict[str, Any], dou
             near = truth(nearby)
         except BayesrefError:  # It has moved out of range.
             continue
-        if doubles and _skeleton(near) != _skeleton(centre):
+        if doubles and _discrete_parts(near) != _discrete_parts(centre):
             raise UndecidedError(f"rounding could change {quantity} by a whole step")
         answer = _combined(widen, answer, _combined(gap, as_balls(near), as_balls(centre)))
     return _combined(require_in_range, answer, as_balls(centre))

@@ -126,6 +126,7 @@ def criteria(trial: Trial, given: Given) -> None:
 def _require_linear(
     trial: Trial, truth: Continuous, estimate: arb, risk: arb, under: arb, over: arb
 ) -> None:
+    """`under` and `over` are the costs of each unit by which the estimate is below or above θ."""
     below, above = truth.tails(estimate)
     trial.equal("the expected cost of a step up", over * below, under * above)
     short = truth.expectation(lambda x: x - estimate, 1, lower=estimate.mid())

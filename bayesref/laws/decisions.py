@@ -9,7 +9,7 @@ from flint import arb
 from bayesref import catalogue
 from bayesref.errors import UndecidedError
 from bayesref.laws.answers import exactly, rational, real
-from bayesref.laws.bayes_factors import _AGAINST_POINT, _factor, _null, _require_factor
+from bayesref.laws.bayes_factors import AGAINST_POINT, ask_factor, null_value, require_factor
 from bayesref.laws.conjugacy import model_law
 from bayesref.laws.measures.continuous import Continuous
 from bayesref.laws.measures.measure import Function, Kernel
@@ -23,7 +23,7 @@ from bayesref.numerics.working import extra_bits
 _WITHIN: Final = "log_bayes_factor_within|bayes_factor_within"
 _LOSSES: Final = "expected_loss|relative_expected_loss"
 _t_test_law: Final = partial(
-    law, subjects=["t_test"], needs=[_AGAINST_POINT], inputs=arguments_of("bayes_factor")
+    law, subjects=["t_test"], needs=[AGAINST_POINT], inputs=arguments_of("bayes_factor")
 )
 _arms_law: Final = partial(
     law, subjects=["beta_arms", "gamma_arms", "normal_arms"], inputs=arguments_of("prob_best")
@@ -38,9 +38,9 @@ def within(trial: Trial, given: Given) -> None:
     model, limits = model_of(trial.subject), (real(given["lower"]), real(given["upper"]))
     prior, posterior = Continuous(model.prior_kernel(given)), model.posterior(given)
     mean = posterior.total * posterior.mass(*limits) / (prior.total * prior.mass(*limits))
-    truth = mean / model.log_likelihood(given)(_null(trial, given)).exp()
+    truth = mean / model.log_likelihood(given)(null_value(trial, given)).exp()
     for operation in trial.offered(_WITHIN):
-        _require_factor(trial, operation, given, truth)
+        require_factor(trial, operation, given, truth)
 
 
 def _two_sided(given: Given) -> Given:
@@ -59,9 +59,9 @@ def t_test(trial: Trial, given: Given) -> None:
         fit = (df + 1) * ((t * t / (df * spread)).log1p() - (t * t / df).log1p())
         return -(spread.log() + fit + (2 * arb.pi() * g**3).log() + 1 / g) / 2
 
-    line = Kernel(log, arb(0), hint=(1 + t * t / (n * scale * scale)).mid()).quadrature([arb(1)])
-    for operation in trial.offered(_AGAINST_POINT):
-        _require_factor(trial, operation, _two_sided(given), line.evidence)
+    truth = Kernel(log, arb(0), hint=(1 + t * t / (n * scale * scale)).mid()).integral([arb(1)])
+    for operation in trial.offered(AGAINST_POINT):
+        require_factor(trial, operation, _two_sided(given), truth)
 
 
 @_t_test_law("decisions.t_test_limits", examples=4)
@@ -71,14 +71,14 @@ def t_test_limits(trial: Trial, given: Given) -> None:
     with extra_bits(1200):
         angles = [(real(cut) / real(given["prior_scale"])).atan() / arb.pi() for cut in cuts]
         masses = [high - low for low, high in pairwise(angles)]
-    for operation in trial.offered(_AGAINST_POINT):
+    for operation in trial.offered(AGAINST_POINT):
         parts = [
-            (low, mass * _factor(trial, operation, given, lower=low, upper=high))
+            (low, mass * ask_factor(trial, operation, given, lower=low, upper=high))
             for (low, high), mass in zip(pairwise(cuts), masses, strict=True)
         ]
         below = sum((part for low, part in parts if float(low) < 0), arb(0))
         above = sum((part for low, part in parts if float(low) >= 0), arb(0))
-        whole = _factor(trial, operation, _two_sided(given))
+        whole = ask_factor(trial, operation, _two_sided(given))
         trial.equal(f"the mean over the intervals, by {operation},", below + above, whole)
         lesser, greater = (below, above) if rational(given["t"]) > 0 else (above, below)
         trial.at_most("the share of the side that t is not on", lesser, greater)
@@ -95,7 +95,7 @@ def _integral(log: Function, near: Arm, arms: list[Arm]) -> arb:
     if max(arm.spread for arm in arms) > 1000 * min(arm.spread for arm in arms):
         raise UndecidedError("the arms' widths differ too much for one quadrature")
     landmarks = [x for arm in arms for x in arm.landmarks()[1:]]
-    return Kernel(log, near.first, near.last, near.centre).quadrature(landmarks).evidence
+    return Kernel(log, near.first, near.last, near.centre).integral(landmarks)
 
 
 @_arms_law("decisions.prob_best", needs=["prob_best"], examples=3)

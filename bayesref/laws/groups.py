@@ -107,25 +107,25 @@ def empirical_bayes(trial: Trial, given: Given) -> None:
     mean, first, second = trial.fields(names, "empirical_prior", given).values()
     events, size = (sum(column, arb(0)) for column in zip(*data, strict=True))
 
-    def height(prior: _Belief) -> arb:
+    def log_evidence_of(prior: _Belief) -> arb:
         return sum((prior.after(*group).log_mass() - prior.log_mass() for group in data), arb(0))
 
     if first.is_finite():
         prior = _Belief(is_beta, first, first + second if is_beta else 1 / second)
         posteriors = [prior.after(*group) for group in data]
-        _require_level(trial, prior, posteriors, mean)
-        means, best = [each.events / each.size for each in posteriors], height(prior)
+        _require_stationary(trial, prior, posteriors, mean)
+        means, best = [each.events / each.size for each in posteriors], log_evidence_of(prior)
     else:
         trial.equal("the common θ", mean, events / size)
         means, rest = [mean] * len(data), (size - events) * (1 - mean).log() if is_beta else -events
         best = events * mean.log() + rest
     require_list(trial, "empirical_means", given, means)
     for count in (arb(1.3) * arb(3) ** power for power in range(-6, 8)):
-        other = height(_Belief(is_beta, count, count * size / events))
+        other = log_evidence_of(_Belief(is_beta, count, count * size / events))
         trial.at_most(f"the log evidence of a prior of {shown(count)} events", other, best, scale=1)
 
 
-def _require_level(trial: Trial, prior: _Belief, posteriors: list[_Belief], mean: arb) -> None:
+def _require_stationary(trial: Trial, prior: _Belief, posteriors: list[_Belief], mean: arb) -> None:
     trial.equal("the prior's mean", mean, prior.events / prior.size)
     columns = zip(*(each.statistics() for each in posteriors), strict=True)
     for expected, column in zip(prior.statistics(), columns, strict=True):

@@ -126,6 +126,8 @@ def _require_same(
 
 
 def _formats(study: _Study, folder: Path, float_type: type) -> Iterator[tuple[str, "Model"]]:
+    import pandas as pd
+
     arrays: dict[str, Array] = {
         name: np.array(values, dtype=float_type) for name, values in study.data.items()
     }
@@ -136,10 +138,6 @@ def _formats(study: _Study, folder: Path, float_type: type) -> Iterator[tuple[st
     for form in ("%.18e", "%.15g"):
         np.savetxt(folder / "y.csv", table, form, ",", header=",".join(arrays), comments="")
         yield f"from a file in {form}", study.saved(folder, 'data = "y.csv"')
-    try:
-        import pandas as pd
-    except ImportError:
-        return
     yield "from a data frame", study.model(pd.DataFrame(arrays))
     pd.DataFrame(arrays).to_csv(folder / "y.csv", index=False)
     yield "from a data frame's file", study.saved(folder, 'data = "y.csv"')

@@ -27,6 +27,10 @@ _DRAWS_FOR_ONE: Final = 5
 _hypothesis_lock: Final = threading.RLock()
 
 
+class _EnoughShrinks(BaseException):
+    """Ends a search. Hypothesis would take an `Exception` for another failure."""
+
+
 class _Judgement(NamedTuple):
     failure: Failure | None = None
     doubt: str = ""
@@ -98,12 +102,14 @@ def _hypothesis_borrowed() -> Iterator[None]:
 def _search(
     law: Law, implementation: Implementation, subject: str, tier: Tier, examples: int, seed: int
 ) -> tuple[Tally, Failure | None]:
+    """Try drawn inputs until one fails, and then shrink it. Only the drawn ones are counted."""
     import hypothesis
 
     judged: dict[str, _Judgement] = {}
     counted: list[_Judgement] = []
     is_lone = examples == 1
     simplest: list[Given] = []
+    failing: list[Given] = []
 
     def failed() -> bool:
         return bool(counted and counted[-1].failure)
@@ -118,13 +124,15 @@ def _search(
         key = json.dumps(given)
         if key not in judged:
             if len(judged) >= len(counted) + MOST_SHRINKS:
-                return False
+                raise _EnoughShrinks
             is_shrinking = failed()
             judged[key] = _judge(
                 law, implementation, subject, given, skip_conditioning=is_shrinking
             )
             if not is_shrinking:
                 counted.append(judged[key])
+        if judged[key].failure:
+            failing.append(given)
         return judged[key].failure is not None
 
     settings = hypothesis.settings(
@@ -137,9 +145,10 @@ def _search(
     )
     # Each subject has its own stream, so its examples do not depend on which others are run.
     random = Random(f"{seed} {law.name} {subject}")
-    with suppress(hypothesis.errors.NoSuchExample):
-        least = hypothesis.find(law.inputs(subject, tier), fails, settings=settings, random=random)
-        found = counted[-1]
+    with suppress(hypothesis.errors.NoSuchExample, _EnoughShrinks):
+        hypothesis.find(law.inputs(subject, tier), fails, settings=settings, random=random)
+    if failing:
+        least, found = failing[-1], counted[-1]
         if judged[json.dumps(least)] is found:
             return _tally(counted), found.failure
         # Shrinking ignored conditioning, so its result stands only if it fails in full.
@@ -168,7 +177,7 @@ def run(
     if type(examples) is not int or examples < 1:
         raise InvalidError(f"examples must be a whole number, 1 or more, not {quoted(examples)}")
     for name in subjects or ():
-        if name not in law.subjects:  # That is fine, unless it is a misprint.
+        if name not in law.subjects:  # It is ignored, unless no subject has that name.
             catalogue.subject(name)
     chosen = [name for name in law.subjects if subjects is None or name in subjects]
     with _hypothesis_borrowed():

@@ -51,7 +51,7 @@ def moments(trial: Trial, given: Given) -> None:
             trial.equal("an end of the error bar", end, mean + side * reach, scale=reach)
 
 
-def _climbs(measure: Measure, start: arb, step: arb) -> bool:
+def _rises(measure: Measure, start: arb, step: arb) -> bool:
     """Whether the density certainly rises over one step, inside the support."""
     with extra_bits(256):
         here, there = start.mid(), (start + step).mid()
@@ -59,18 +59,18 @@ def _climbs(measure: Measure, start: arb, step: arb) -> bool:
         return is_inside and measure.log(there) > measure.log(here)
 
 
-def _require_summit(trial: Trial, measure: Measure, mode: arb) -> None:
+def _require_local_maximum(trial: Trial, measure: Measure, mode: arb) -> None:
     """Require that the density falls on leaving the ball `mode`, by however little."""
     size = mode.abs_upper()
     step = (size if size > 0 else measure.spread) * SLACK
     for end, inward in ((measure.first, step), (measure.last, -step)):
-        if mode.overlaps(end) and not _climbs(measure, end + inward, inward):
+        if mode.overlaps(end) and not _rises(measure, end + inward, inward):
             return
     trial.require(
         not (mode < measure.first or mode > measure.last), "the mode is outside the support"
     )
     for edge, outward in ((mode.lower(), -step), (mode.upper(), step)):
-        is_rising = _climbs(measure, edge + outward, outward)
+        is_rising = _rises(measure, edge + outward, outward)
         trial.require(not is_rising, f"the density rises on moving away from {shown(mode)}")
 
 
@@ -89,7 +89,7 @@ def mode(trial: Trial, given: Given) -> None:
         trial.require(measure.holds(peak), "the mode is outside the support")
         rivals += filter(measure.holds, (peak - 1, peak + 1))
     else:
-        _require_summit(trial, measure, peak)
+        _require_local_maximum(trial, measure, peak)
         if not measure.holds(peak):
             return
     for x in rivals:

@@ -151,3 +151,22 @@ def test_a_wide_lognormal_is_not_taken_for_a_power_tail(sdlog):
     given = {"subject": "lognormal", "meanlog": 0.0, "sdlog": sdlog, "k": 0.5}
     outcome = laws.replay("summaries.moments", given)
     assert outcome.verdict == "pass", outcome.message
+
+
+@pytest.mark.parametrize(("sdlog", "x"), [(18.0, 2.7e54), (18.0, 1e135), (100.0, 1e300)])
+def test_a_far_second_mode_of_an_integrand_is_found(sdlog, x):
+    """(X − x)² weights a wide log-normal both at its own mode and at the mode of X²."""
+    given = {"subject": "lognormal", "meanlog": -7.0, "sdlog": sdlog, "x": x, "closeness": 8}
+    outcome = laws.replay("summaries.squared_loss", given)
+    assert outcome.verdict == "pass", outcome.message
+
+
+def test_a_long_sum_keeps_its_digits_where_log_factorials_cancel():
+    given = {"subject": "negative_binomial", "r": 0.18, "p": 9e-12, "mass": 0.9999999998}
+    outcome = laws.replay("hdr.mass", given)
+    assert outcome.verdict == "pass", outcome.message
+
+
+def test_a_weibull_of_tiny_shape_is_not_taken_for_a_power_tail():
+    given = {"subject": "weibull", "shape": 1e-8, "scale": 1.0, "k": 0.5}
+    assert laws.replay("summaries.moments", given).verdict == "inconclusive"

@@ -5,7 +5,8 @@ from typing import Final
 
 from flint import arb
 
-from bayesref.laws.measures.measure import INFINITY, Function, Kernel, Measure
+from bayesref.laws.measures.measure import DIGITS, INFINITY, Function, Kernel, Measure
+from bayesref.laws.measures.trapezoid import Trapezoid
 from bayesref.numerics.working import extra_bits, within
 
 _FAR: Final = arb(2) ** 150
@@ -27,13 +28,20 @@ def _past_maximum(height: Function, start: arb, step: arb) -> arb:
 
 
 class Continuous(Measure):
+    """Integrals over the whole support try the trapezoid rule first. All others use the panels."""
+
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(kernel)
         self._line = kernel.quadrature()
+        self._trapezoid = Trapezoid(kernel.log, self._line, DIGITS)
         self._known_tails: dict[arb, tuple[arb, arb]] = {}
 
     def _total(self) -> arb:
-        return self._line.evidence
+        return self._line.evidence if self._trapezoid_total is None else self._trapezoid_total
+
+    @cached_property
+    def _trapezoid_total(self) -> arb | None:
+        return self._trapezoid.integral()
 
     def probes(self) -> list[arb]:
         return [self.probe(widths) for widths in _PROBES]
@@ -75,7 +83,7 @@ class Continuous(Measure):
         if x not in self._known_tails:
             is_low = x < self.centre
             reach = (x - self.first).min(self.last - x).min(abs(x - self.centre) + self.spread)
-            if self.log(x) + (reach / self.total).log() < _NEGLIGIBLE:
+            if self.log(x) + (reach / self._line.evidence).log() < _NEGLIGIBLE:
                 outer = within(arb(_NEGLIGIBLE / 2).exp())
             else:
                 outer = self._line.mass(upper=x) if is_low else self._line.mass(lower=x)
@@ -84,9 +92,10 @@ class Continuous(Measure):
 
     def _margin(self, x: arb) -> arb | None:
         """The mass that a ball's width leaves in doubt, if its density varies little across it."""
-        if self.holds(x) and (density := self.density(x)).rel_accuracy_bits() > 3:
-            return within(density * x.rad())
-        return None
+        if not self.holds(x):
+            return None
+        density = self.log(x).exp() / self._line.evidence
+        return within(density * x.rad()) if density.rel_accuracy_bits() > 3 else None
 
     def tails(self, x: arb) -> tuple[arb, arb]:
         if not x.is_finite() or x.is_exact():
@@ -117,8 +126,8 @@ class Continuous(Measure):
             self.log(self.centre + side * self.spread * _FAR**k) for k in (1, 2, 3)
         )
         power, later = ((a - b) / _FAR.log() - 1 for a, b in ((near, far), (far, farthest)))
-        # A log-normal's tail is like a small power over any one interval, but keeps steepening.
-        return power if power < 1e30 and not later > power + 1e-6 * (1 + power) else INFINITY
+        # The tail of a wide log-normal or Weibull is nearly a power, but keeps steepening.
+        return power if power < 1e30 and not later > power + 1e-20 * (1 + power) else INFINITY
 
     def diverges(self, order: int) -> tuple[bool, bool]:
         low, high = (self._tail_power(side) < order + arb(1e-35) for side in (-1, 1))
@@ -127,8 +136,7 @@ class Continuous(Measure):
     def expectation(
         self, f: Function, growth: int, lower: arb = -INFINITY, upper: arb = INFINITY
     ) -> arb:
-        # The total comes first, since it lays the panels that a partial integral starts from.
-        total, ends, beyond = self.total, {-1: lower, 1: upper}, arb(0)
+        ends, beyond = {-1: lower, 1: upper}, arb(0)
         for side, end in ends.items():
             if not end.is_finite() and (margin := self._tail_power(side) - growth) < _HEAVY:
                 distance = self.spread * _FAR
@@ -137,5 +145,13 @@ class Continuous(Measure):
                 per_log = f((self.centre + 2 * side * distance).mid()) / 2**growth - f(edge)
                 mean_of_f = f(edge) + per_log / arb(2).log() / margin
                 beyond += mean_of_f * self.log(edge).exp() * distance / margin
+        is_whole = ends[-1] == -INFINITY and ends[1] == INFINITY
+        is_smooth = is_whole and self._trapezoid_total is not None
+        if is_smooth and (found := self._trapezoid.integral(f)) is not None:
+            return found / self.total
+        # The total comes first, since it lays the panels that a partial integral starts from.
+        total = self._line.evidence
+        if is_whole and growth:  # This lays them as far out as f may matter, whatever its zeros.
+            self._line.integrals([lambda x: (x - self.centre) ** growth])
         low, high = (end if end.is_finite() else float(end) for end in ends.values())
         return (self._line.integrals([f], low, high)[0] + beyond) / total

@@ -4,6 +4,7 @@ A short support is added term by term. A long one is added by Gregory's formula:
 and a series of differences at each end.
 """
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cache, cached_property
@@ -13,7 +14,7 @@ from typing import Final
 from flint import arb, fmpq
 
 from bayesref.laws.measures.measure import INFINITY, Function, Kernel, Measure
-from bayesref.numerics.working import midpoint, within
+from bayesref.numerics.working import extra_bits, midpoint, within
 
 MOST_TERMS: Final = 3000
 _NEGLIGIBLE: Final = arb(2) ** -200
@@ -85,7 +86,7 @@ class _Short(Discrete):
 
 @cache
 def _gregory_coefficients() -> list[fmpq]:
-    """Those of x/log(1 + x), after the first."""
+    """The Taylor coefficients of x/log(1 + x), after the first."""
     found = [fmpq(1)]
     for n in range(1, _DIFFERENCES + 1):
         found.append(-sum((c * (-1) ** (n - j) / (n - j + 1) for j, c in enumerate(found)), fmpq()))
@@ -96,8 +97,13 @@ class _Long(Discrete):
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(kernel)
         self._smooth = kernel.first + _ROUGH_END, kernel.last - _ROUGH_END
-        self._line = kernel._replace(first=self._smooth[0], last=self._smooth[1]).quadrature()
+        self._line = Kernel(self._precise_log, *self._smooth, kernel.hint).quadrature()
         self._term = cache(lambda k: self.log(arb(k)).exp())
+
+    def _precise_log(self, x: arb) -> arb:
+        """The log factorials of a large count cancel, which would leave the quadrature noise."""
+        with extra_bits(math.frexp(min(abs(float(x)), 1e100))[1]):
+            return self.log(x)
 
     @cached_property
     def _probes(self) -> list[arb]:

@@ -24,7 +24,7 @@ _ZERO: Final = arb(0)
 
 
 def kernel_from(family: Distribution) -> Kernel:
-    """That of one of the reference's families, whose parameters are balls."""
+    """The kernel of a family of the mpmath reference, which was given balls as parameters."""
     first, last = real(family.first), real(family.last)
     if first == last:
         return Kernel(lambda _: _ZERO, first, last, first, lambda _: _ZERO)
@@ -70,7 +70,7 @@ def _exact(value: Any) -> Any:
 
 
 def own_kernel(formulas: Any, *, hinted: bool = True) -> Kernel:
-    """That of one of the reference's distributions, from its density formula alone."""
+    """The kernel of a certified distribution, from its density formula alone."""
 
     def log(x: arb) -> arb:
         return real(formulas.density(x).log())
@@ -105,7 +105,7 @@ def parameters(subject: str, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def built(subject: str, given: Mapping[str, Any]) -> Any:
-    """The reference's own object, from the arguments among `given`."""
+    """The certified route's object for a subject, from the arguments among `given`."""
     values = parameters(subject, given).items()
     return catalogue.subject(subject).build(
         {name: exactly(x) if isinstance(x, arb) else x for name, x in values}
@@ -120,8 +120,7 @@ def kernel_of(subject: str, given: Mapping[str, Any], *, strictly: bool = False)
     """A distribution's kernel, from the parameters among `given`. A ball goes as its midpoint.
 
     A density that runs only on mpmath is slow to integrate, so it is used only `strictly`.
-    Otherwise the
-    family's own density stands in, which `density.normalised` holds to that definition.
+    Otherwise the certified density stands in, which `density.normalised` checks against it.
     """
     arguments = parameters(subject, given)
     definition: Any = reference.definitions().get(subject)

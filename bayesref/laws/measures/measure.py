@@ -7,14 +7,14 @@ from typing import Final, NamedTuple
 
 from flint import arb
 
+from bayesref.laws.measures.trapezoid import Function as Function
+from bayesref.laws.measures.trapezoid import Trapezoid
 from bayesref.numerics.exact import Extended, exact
 from bayesref.numerics.working import midpoint
 from bayesref.posterior.line import LinePosterior
 
 DIGITS: Final = 25
 INFINITY: Final = arb.pos_inf()
-
-Function = Callable[[arb], arb]
 
 
 class Kernel(NamedTuple):
@@ -32,21 +32,28 @@ class Kernel(NamedTuple):
         near = self.hint if hint is None else hint
         return Kernel(lambda x: self.log(x) + log_factor(x), self.first, self.last, near)
 
-    def quadrature(self, landmarks: Sequence[arb] = ()) -> LinePosterior:
-        """`landmarks` are places where the kernel may change quickly, away from its mode."""
-        hints = [] if self.hint is None else [self.hint]
-        support = _end(self.first), _end(self.last)
-        line = LinePosterior(self.log, support, hints, digits=DIGITS)
+    def quadrature(self, breaks: Sequence[arb] = ()) -> LinePosterior:
+        """Adaptive Gauss–Legendre panels, which give the integral between any limits."""
+        hints, support = (
+            [] if self.hint is None else [self.hint],
+            (_end(self.first), _end(self.last)),
+        )
+        return LinePosterior(self.log, support, hints, breaks=breaks, digits=DIGITS)
+
+    def integral(self, landmarks: Sequence[arb]) -> arb:
+        """Over the support. `landmarks` are places away from the mode where it may change fast."""
+        line = self.quadrature()
+        transform, mode = line.transform, line.peaks[0]
 
         def has_mass(x: arb) -> bool:
-            jacobian = line.transform.at(line.transform.inverse(x).mid())[1]
-            return self.log(x) + jacobian.log() > line.peaks[0].height - 3 * DIGITS
+            jacobian = transform.at(transform.inverse(x).mid())[1]
+            return self.log(x) + jacobian.log() > mode.height - 3 * DIGITS
 
         # A break where there is no mass makes a panel so long that it could hide the mode's tail.
-        if breaks := [x for x in landmarks if self.first < x < self.last and has_mass(x)]:
-            top = line.transform.at(line.peaks[0].location)[0]
-            return LinePosterior(self.log, support, [top], breaks=breaks, digits=DIGITS)
-        return line
+        breaks = [x for x in landmarks if self.first < x < self.last and has_mass(x)]
+        if (found := Trapezoid(self.log, line, DIGITS).integral(across=breaks)) is not None:
+            return found
+        return self._replace(hint=transform.at(mode.location)[0]).quadrature(breaks).evidence
 
 
 def _end(end: arb) -> Extended:
@@ -54,7 +61,7 @@ def _end(end: arb) -> Extended:
 
 
 class Measure(ABC):
-    """Points may be balls, and then so much wider are the results."""
+    """A point may be a ball, whose radius then widens the result."""
 
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel

@@ -19,21 +19,21 @@ from bayesref.laws.measures.model import Model, Values
 from bayesref.numerics.exact import exact
 from bayesref.numerics.working import session
 
-_SPECIMENS: Final = 6
+_EXAMPLES: Final = 6
 """Enough for two arguments not to be equal in all of them."""
 
 
 class OwnModel(Model):
-    """Its layout is read off a few drawn specimens."""
+    """Which argument is the statistic, the size and so on is found from a few drawn examples."""
 
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self.parameters = getattr(subject.formulas, "free_parameters", 1)
         self.is_whole = self.parameters == 1
         domain, generator = Domain(subject.quantity("posterior"), ORDINARY), Random(0)
-        self._specimens = [domain.random(generator) for _ in range(_SPECIMENS)]
+        self._examples = [domain.random(generator) for _ in range(_EXAMPLES)]
         with session(64):
-            model = self._built(self._specimens[0])
+            model = self._built(self._examples[0])
             names = (argument.name for argument in subject.arguments)
             self.prior = dict(zip(model.posterior(), names, strict=False))
             self.statistic = self._argument("replicate", lambda pair: pair[1])
@@ -49,7 +49,7 @@ class OwnModel(Model):
         if not hasattr(self._subject.formulas, method):
             return ""
         names = [argument.name for argument in self._subject.arguments[len(self.prior) :]]
-        for given in self._specimens:
+        for given in self._examples:
             value = pick(getattr(self._built(given), method)())
             names = [name for name in names if exact(given[name]) == value]
         return names[0] if len(names) == 1 else ""
@@ -82,7 +82,7 @@ def _family(distribution: object, parameters: Values) -> str:
     """Its name, if it is one of the catalogue's and these are that one's arguments."""
     for family in map(catalogue.subject, distributions()):
         kind = family.formulas
-        is_kin = isinstance(distribution, kind) or issubclass(kind, type(distribution))
-        if is_kin and parameters.keys() == {argument.name for argument in family.arguments}:
+        is_related = isinstance(distribution, kind) or issubclass(kind, type(distribution))
+        if is_related and parameters.keys() == {argument.name for argument in family.arguments}:
             return family.name
     return ""

@@ -1,6 +1,6 @@
 """Two independent variables, by integrating one's density against the other's tail.
 
-The inner tail is the reference's `cdf`, which `tails.definition` holds to its own definition.
+The inner tail is the certified `cdf`, which `tails.definition` checks against the density.
 Integrating it afresh at every node would cost ten times as much.
 """
 
@@ -48,8 +48,7 @@ def _over(outer: Arm, inner: Arm, slope: fmpq, shift: fmpq, upper: bool) -> arb:
     if not first < last:
         return certain
     kernel = Kernel(log, first, last, outer.centre)
-    line = kernel.quadrature([to_outer(y) for y in inner.landmarks()])
-    return certain + line.evidence / outer.total
+    return certain + kernel.integral([to_outer(y) for y in inner.landmarks()]) / outer.total
 
 
 def chance(first: Arm, second: Arm, slope: fmpq, shift: fmpq, *, upper: bool) -> arb:
@@ -68,4 +67,4 @@ def shortfall(first: Arm, second: Arm) -> arb:
         return first.log_tail(exactly(x), upper=True) + second.log_tail(exactly(x), upper=False)
 
     kernel = Kernel(log, first.first, first.last, first.centre)
-    return kernel.quadrature([*first.landmarks(), *second.landmarks()]).evidence
+    return kernel.integral([*first.landmarks(), *second.landmarks()])
