@@ -1,4 +1,4 @@
-"""Holding one record against both routes: the certified formulas, and the mpmath reference."""
+"""Checking one record on both routes: the certified formulas, and the mpmath reference."""
 
 from collections.abc import Callable
 from contextlib import suppress

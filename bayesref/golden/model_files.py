@@ -18,7 +18,7 @@ MODEL_FILE: Final = "model_file.summary"
 """What such a record has in place of a quantity's name."""
 
 _MASS: Final = "0.95"
-_DEAR_SPARE_DIGITS: Final = 3
+_FEW_SPARE_DIGITS: Final = 3
 """For several parameters, where each further digit costs much more."""
 _SPARE_DIGITS_IN_DOUBLES: Final = 2
 _MOST_IN_DOUBLES: Final = 12
@@ -54,7 +54,7 @@ def summary(arguments: Any, arithmetic: str) -> tuple[Any, Any, int]:
     lines: dict[str, Any] = {key: getattr(given, key) for key in ("derived", "columns", "ordered")}
     model = Model(given.priors, given.likelihood, given.data, **lines)
     is_single = len(given.priors) == 1 and model.is_small
-    spare = _DEAR_SPARE_DIGITS if model.is_small else _SPARE_DIGITS_IN_DOUBLES
+    spare = _FEW_SPARE_DIGITS if model.is_small else _SPARE_DIGITS_IN_DOUBLES
     working = given.digits + (WORKING_DIGITS - PINNED_DIGITS if is_single else spare)
     if arithmetic == "mpmath" and not model.is_small:
         raise NoDefinitionError("the mpmath reference takes only small models")

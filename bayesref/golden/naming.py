@@ -1,6 +1,6 @@
 """The names by which records and laws are reported and selected, such as values/beta.cdf/2."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Final
@@ -51,7 +51,7 @@ def added_since(files: Files) -> set[str]:
     return set() if any(record.quantity in newer for record in records) else newer
 
 
-def _handles(name: str) -> list[str]:
+def _selectors(name: str) -> list[str]:
     """What selects a name: its start up to any slash, with or without the section."""
     parts = name.split("/")
     return ["/".join(parts[i:j]) for i in (0, 1) for j in range(i + 1, len(parts) + 1)]
@@ -61,14 +61,25 @@ def selected(names: Sequence[str], patterns: Sequence[str]) -> set[str]:
     """The names that fit any of the globs, or all of them. A glob that fits none is an error."""
     if not patterns:
         return set(names)
-    handles, chosen = {name: _handles(name) for name in names}, set()
+    by_selector = defaultdict(set)
+    for name in names:
+        for selector in _selectors(name):
+            by_selector[selector].add(name)
+
+    def fitting(glob: str) -> set[str]:
+        # A plain name is looked up, so that a long list of them takes no longer than one glob.
+        selectors = (
+            [glob] if glob in by_selector else (h for h in by_selector if fnmatchcase(h, glob))
+        )
+        return {name for selector in selectors for name in by_selector[selector]}
+
+    chosen = set()
     for pattern in patterns:
         glob = pattern.rstrip("/")
-        fits = {name for name in names if any(fnmatchcase(h, glob) for h in handles[name])}
-        # Failing that, it may name a family, as hdr does for hdr.mass and hdr.shortest.
-        fits = fits or {n for n in names if any(fnmatchcase(h, f"{glob}.*") for h in handles[n])}
+        # A glob that fits nothing may name a family, as hdr does for hdr.mass and hdr.shortest.
+        fits = fitting(glob) or fitting(f"{glob}.*")
         if not fits:
-            hint = suggestion(pattern, {handle for name in names for handle in handles[name]})
+            hint = suggestion(pattern, by_selector)
             raise InvalidError(f"nothing matches {quoted(pattern)}{hint or '; see --list'}")
         chosen |= fits
     return chosen

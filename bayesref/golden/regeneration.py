@@ -1,7 +1,6 @@
 """Bringing the golden files up to date with the reference. No record is ever removed."""
 
 import os
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,8 +17,10 @@ from bayesref.golden.model_files import MODEL_FILE
 from bayesref.golden.naming import named, unrecorded
 from bayesref.golden.records import Case, Misprint, Record, TobitClaim
 from bayesref.golden.seeding import seeded_cases
+from bayesref.reference.methods.precision import work
 
-SLOW_SECONDS: Final = 0.1
+SLOW_WORK: Final = 150_000
+"""About 0.1 s of mpmath's work. It is counted and not timed, so that it is repeatable."""
 
 
 @dataclass(frozen=True)
@@ -126,11 +127,11 @@ def _renewed(record: Record, figures: norrander.Figures) -> Record:
     if isinstance(new, Misprint):
         printed = answer_of_text(new, "arb", mended=False)
         new = replace(new, as_printed=_pin(new.as_printed, printed))
-    start = time.process_time()
+    start = work.spent
     check_record(new, thorough=new != record)
-    # Only a record's first pinning is timed, so another machine finds nothing to change.
+    # A record is marked only when first pinned, so a faster method changes no file.
     if isinstance(new, Case) and record.value is None and new.quantity != MODEL_FILE:
-        return replace(new, slow=new.slow or time.process_time() - start > SLOW_SECONDS)
+        return replace(new, slow=new.slow or work.spent - start > SLOW_WORK)
     return new
 
 

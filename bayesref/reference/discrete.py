@@ -33,7 +33,7 @@ def _guarded(count: Number) -> extra_bits:
     return extra_bits(0, guard=max(magnitude(count) - 24, 0))
 
 
-class Arm(NamedTuple):
+class Run(NamedTuple):
     """A run of points whose masses fall: `start`, `start + step`, … up to `size` of them."""
 
     start: int
@@ -174,10 +174,10 @@ class Discrete(Distribution):
                 break
         return sorted(points, key=cmp_to_key(self._higher), reverse=True)
 
-    def arms(self) -> tuple[Arm, Arm]:
+    def falling_runs(self) -> tuple[Run, Run]:
         """The support as two runs of falling masses, of which the first has the lesser points."""
         mode = self.mode()
-        return Arm(mode, -1, mode - int(self.first) + 1), Arm(mode + 1, 1, self.last - mode)
+        return Run(mode, -1, mode - int(self.first) + 1), Run(mode + 1, 1, self.last - mode)
 
     def _surplus(self, region: Region, mass: Number) -> Number:
         """Has the sign of the region's mass less `mass`."""
@@ -199,10 +199,10 @@ class Discrete(Distribution):
         """Points by falling mass, the lesser of a tie first, until they hold the mass."""
         if not self.unimodal:
             return self._listed_hdr(mass)
-        left, right = self.arms()
+        left, right = self.falling_runs()
 
         def region(on_left: int, on_right: int) -> Region:
-            return _joined([arm.top(n) for arm, n in ((left, on_left), (right, on_right)) if n])
+            return _joined([run.top(n) for run, n in ((left, on_left), (right, on_right)) if n])
 
         @cache
         def ahead_of(rank: int) -> int:

@@ -78,9 +78,8 @@ def _partials(
         def g(entry: Value) -> Number:
             return f([*at[:place], entry + kept if kept else entry, *at[place + 1 :]])
 
-        return (
-            _partials(g, free, finest) + [ZERO] * len(kept) if kept else _partials(g, free, finest)
-        )
+        found = _partials(g, free, finest)
+        return found + [ZERO] * len(kept) if kept else found
 
     return [*map(of_entry, range(len(at)))]
 

@@ -3,7 +3,7 @@
 from fractions import Fraction
 from typing import Final
 
-from bayesref.reference.discrete import Arm, Discrete
+from bayesref.reference.discrete import Discrete, Run
 from bayesref.reference.distribution import Summand
 from bayesref.reference.methods.functions import (
     HALF,
@@ -161,10 +161,10 @@ class BetaBinomial(Discrete):
             return super().mode()
         return int(self.n) if self.a > self.b else 0
 
-    def arms(self) -> tuple[Arm, Arm]:
+    def falling_runs(self) -> tuple[Run, Run]:
         if (trough := self._trough()) is None:
-            return super().arms()
-        return Arm(0, 1, trough + 1), Arm(int(self.n), -1, self.n - trough)
+            return super().falling_runs()
+        return Run(0, 1, trough + 1), Run(int(self.n), -1, self.n - trough)
 
     def expectation(self, f: Summand, low: Number = -INF, high: Number = INF) -> Number:
         if (trough := self._trough()) is None:

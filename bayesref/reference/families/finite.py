@@ -173,11 +173,8 @@ class _Listed(Discrete):
         if mass < 1:
             return super().hdr(mass)
         starts = [k for k in self.masses if k - 1 not in self.masses]
-        return [
-            *map(
-                list, zip(starts, (k for k in self.masses if k + 1 not in self.masses), strict=True)
-            )
-        ]
+        ends = [k for k in self.masses if k + 1 not in self.masses]
+        return [[start, end] for start, end in zip(starts, ends, strict=True)]
 
 
 @subject("categorical")

@@ -126,10 +126,5 @@ class InverseGaussian(Continuous):
 
     def turning_points(self) -> list[Number]:
         """The positive root of λx² + 3μ²x − λμ² = 0."""
-        linear = 3 * self.mu**2
-        return [
-            2
-            * self.shape
-            * self.mu**2
-            / (linear + sqrt(linear**2 + (2 * self.shape * self.mu) ** 2))
-        ]
+        linear, product = 3 * self.mu**2, 2 * self.shape * self.mu
+        return [product * self.mu / (linear + sqrt(linear**2 + product**2))]

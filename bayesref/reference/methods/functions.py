@@ -46,6 +46,8 @@ class Offset(mp.mpf):  # type: ignore[misc,name-defined]
         return self.distance + (self.origin - other)
 
     def __rsub__(self, other: Number) -> Number:
+        if type(other) is int and self.origin == other:  # The usual case, without a Fraction.
+            return -self.distance
         return (other - self.origin) - self.distance
 
 

@@ -5,6 +5,7 @@ series and continued fractions (DLMF §8.7, §8.9 and §8.17), with quadrature o
 near the centre of a very narrow distribution. The loops run on integers, in fixed point, for speed.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import lru_cache
@@ -94,8 +95,14 @@ def _outward(log_density: Function, sd: Number) -> Number:
     top, reach = log_density(mp.zero), mp.sqrt(work.goal + 10)
     while log_density(reach * sd) - top > -0.7 * (work.goal + 10):
         reach *= 1.1
-    edges = mp.linspace(0, reach, 2 + work.goal // 300)
-    total = smooth_integral(lambda z: mp.exp(log_density(z * sd) - top), edges, work.goal // 16)
+    panels = 1 + work.goal // 300
+    # About the fewest nodes that integrate half of a normal density to the goal.
+    order = 8 * math.ceil(1 + work.goal / (19 * math.sqrt(panels)))
+    total = smooth_integral(
+        lambda z: mp.exp(log_density(z * sd) - top),
+        mp.linspace(0, reach, panels + 1),
+        (order, order + 8),
+    )
     return abs(sd) * exp(top) * total
 
 
@@ -116,7 +123,6 @@ def _room_for(size: Number) -> AbstractContextManager[None]:
 
 
 def _gamma_tails(a: Number, x: Number) -> Tails:
-
     def log_kernel() -> Number:
         """Of xᵃe⁻ˣ/Γ(a), which is the density of log x."""
         return a * log(x) - x - _log_constant((a,), mp.prec, work.direction)

@@ -36,7 +36,7 @@ def trace(matrix: Matrix) -> Fraction:
 
 
 def _complement(matrix: Matrix) -> Matrix:
-    """Schur's, of the first entry."""
+    """The Schur complement of the first entry."""
     (corner, *top), *rest = matrix
     return [[x - first * y / corner for x, y in zip(row, top, strict=True)] for first, *row in rest]
 
@@ -58,7 +58,7 @@ def inverse(matrix: Matrix) -> Matrix:
 
 
 def is_positive_definite(matrix: Matrix) -> bool:
-    """And symmetric, to within rounding."""
+    """Whether it is positive definite, and symmetric to within rounding."""
     for i, row in enumerate(matrix):
         if any(
             (x - matrix[j][i]) ** 2 > ROUNDING**2 * row[i] * matrix[j][j] for j, x in enumerate(row)

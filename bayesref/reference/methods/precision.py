@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from fractions import Fraction
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import Any, Final, NamedTuple, TypeAlias, TypeVar
 
 import mpmath
@@ -34,6 +34,14 @@ _Owner = TypeVar("_Owner")
 _Result = TypeVar("_Result")
 
 
+@lru_cache(maxsize=1024)
+def _rounded(top: int, bottom: int, bits: int, rounding: str) -> Any:
+    """A ratio as mpmath's raw tuple. An integrand meets the same few parameters at every node."""
+    if bottom & (bottom - 1):
+        return libmp.from_rational(top, bottom, bits, rounding)
+    return libmp.from_man_exp(top, 1 - bottom.bit_length(), bits, rounding)
+
+
 class _Context(mpmath.MPContext):  # type: ignore[misc]
     """Lets Fractions mix with mpfs, rounded in the current direction, as mpmath 1.3 does not."""
 
@@ -45,12 +53,11 @@ class _Context(mpmath.MPContext):  # type: ignore[misc]
         )
 
     def convert(self, x: Number, strings: bool = True) -> Number:
+        """The base class tries many types in turn, which is slow for these two."""
         if type(x) is Fraction:
-            top, bottom = x.as_integer_ratio()
-            if bottom & (bottom - 1):
-                return self.make_mpf(libmp.from_rational(top, bottom, *self._prec_rounding))
-            shift = 1 - bottom.bit_length()  # A double needs no division.
-            return self.make_mpf(libmp.from_man_exp(top, shift, *self._prec_rounding))
+            return self.make_mpf(_rounded(*x.as_integer_ratio(), *self._prec_rounding))
+        if type(x) is int:
+            return self.make_mpf(libmp.from_int(x))
         return super().convert(x, strings)
 
 
@@ -71,6 +78,8 @@ class _Work:
         """The accuracy, in bits, at which iterations stop. `mp.prec` has bits to spare."""
         self.direction = 1
         self.budget = BUDGET
+        self.spent = 0
+        """The work of all the calls that have ended."""
         self.tie_bits = MAX_BITS
         """Numbers that still cannot be told apart at this goal are taken to be equal."""
         self.exponent_bits: Number = 0
@@ -101,18 +110,25 @@ def is_exact(x: Number) -> bool:
 
 def magnitude(x: Number) -> Number:
     """log₂|x|, to within two; −inf for zero."""
+    if type(x) is mp.mpf and (raw := x._mpf_)[1]:
+        return raw[2] + raw[3]
     if type(x) is Fraction:
         return x.numerator.bit_length() - x.denominator.bit_length() if x else -INF
     return mp.mag(x)
 
 
 def tolerance() -> Number:
-    return mp.ldexp(1, -work.goal)
+    return _power_of_two(-work.goal)
+
+
+@lru_cache(maxsize=256)
+def _power_of_two(exponent: int) -> Number:
+    return mp.ldexp(1, exponent)
 
 
 def perturbed(value: Number, error: Number) -> Number:
     """The value moved by its absolute error, in the direction in which this run rounds."""
-    return value + work.direction * abs(error)
+    return value + abs(error) if work.direction > 0 else value - abs(error)
 
 
 def minus(a: Number, b: Number) -> Number:
@@ -169,7 +185,7 @@ def per_precision(method: Callable[[_Owner], _Result]) -> Callable[[_Owner], _Re
 
 @contextmanager
 def nested() -> Iterator[None]:
-    """Around a search or an integral, whose trial points are no part of the value."""
+    """Marks a search or an integral. Its trial points do not count towards `exponent_bits`."""
     work.depth += 1
     try:
         yield
@@ -179,7 +195,7 @@ def nested() -> Iterator[None]:
 
 @contextmanager
 def building() -> Iterator[None]:
-    """Around making a subject: notes whether its parameters are rounded exponentials."""
+    """Wraps the making of a subject, to note whether its parameters are rounded exponentials."""
     outer, work.exponent_bits = work.exponent_bits, 0
     yield
     work.parameter_bits = work.goal if work.exponent_bits else MAX_BITS
@@ -246,7 +262,7 @@ def working(bits: int, spare: int = 64, direction: int = 1) -> Iterator[None]:
         try:
             yield
         finally:
-            vars(work).update(outer[0])
+            vars(work).update(outer[0], spent=work.spent + BUDGET - work.budget)
             mp.prec, mp._prec_rounding[1] = outer[1:]
 
 

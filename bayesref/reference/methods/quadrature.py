@@ -84,7 +84,7 @@ def _gauss_rule(order: int, bits: int) -> list[tuple[Number, Number]]:
 
 
 def _panels(
-    f: _Terms, edges: Sequence[Number], sizes: list[Number] | None, least: int = 0
+    f: _Terms, edges: Sequence[Number], sizes: list[Number] | None, orders: Sequence[int] = _ORDERS
 ) -> list[Number]:
     """Gauss–Legendre rules of rising order. A panel on which none converges is halved."""
     pending = [*pairwise(edges)]
@@ -95,7 +95,7 @@ def _panels(
             return _added(done)
         low, high = pending.pop()
         half, old, changes = real(high - low) / 2, None, []
-        for order in (n for n in _ORDERS if n >= min(least, _ORDERS[-3])):
+        for order in orders:
             rows = []
             for t, weight in _gauss_rule(order, 256 * (work.goal // 256 + 2)):
                 share = half * weight * (1 - 2 * warp * t)
@@ -115,17 +115,19 @@ def _panels(
 
 
 @nested()
-def smooth_integral(f: Function, edges: Sequence[Number], least: int = 0) -> Number:
+def smooth_integral(
+    f: Function, edges: Sequence[Number], orders: Sequence[int] = _ORDERS
+) -> Number:
     """∫ f over finite panels, for a positive f with no feature much narrower than its panel.
 
-    Rules of fewer than `least` nodes are not tried.
+    `orders` are the even numbers of nodes to try on each panel.
     """
 
     def terms(x: Number) -> list[Number]:
         work.spend(_NODE_COST)
         return [f(x)]
 
-    (total,) = _panels(terms, edges, None, least)
+    (total,) = _panels(terms, edges, None, orders)
     return perturbed(total, total * tolerance())
 
 
@@ -149,6 +151,12 @@ def _find_mode(height: Function, u: Number, step: Number) -> tuple[Number, Numbe
     raise _unsettled()
 
 
+@lru_cache(maxsize=8192)
+def _sinh_and_cosh(t: float, *_precision: int) -> tuple[Number, Number]:
+    """Every integral has its nodes at the same multiples of powers of 2."""
+    return mp.sinh(t), mp.cosh(t)
+
+
 @nested()
 def line_integrals(
     integrand: Integrand, start: Number = 0, width: Number = 1, tested: int | None = None
@@ -163,24 +171,25 @@ def line_integrals(
         centre, top, width = _find_mode(lambda u: integrand(u)[0], real(start), real(width))
     reach = min(12 * width, 3) * (1 + mp.mpf(work.direction) / 64)
 
-    def terms(t: Number) -> list[Number]:
+    def terms_at(sinh: Number, cosh: Number) -> list[Number]:
         work.spend(_NODE_COST)
-        growth = mp.exp(t)
-        log_weight, factors = integrand(centre + reach * (growth - 1 / growth) / 2)
-        weight = exp(log_weight - top) * (growth + 1 / growth)
+        log_weight, factors = integrand(centre + reach * sinh)
+        weight = exp(log_weight - top) * cosh
         return [weight * factor for factor in factors]
 
-    step = mp.one / 4
-    rows, ends = [terms(mp.zero)], []
+    def terms(t: float) -> list[Number]:
+        return terms_at(*_sinh_and_cosh(t, mp.prec, work.direction))
+
+    step = 0.25
+    rows, ends = [terms(0.0)], []
+    sizes = _added(rows, sizes=True)
     for side in (-1, 1):
         for k in count(1):
             if k * step > _FARTHEST:
                 raise _unsettled()
             rows.append(terms(side * k * step))
-            if (
-                _change(rows[-1], [0] * len(rows[-1]), _added(rows, sizes=True)[:tested])
-                < -work.goal - 8
-            ):
+            sizes = _added([sizes, rows[-1]], sizes=True)
+            if _change(rows[-1], [0] * len(sizes), sizes[:tested]) < -work.goal - 8:
                 ends.append(side * k * step)
                 break
     totals, sizes = ([step * x for x in _added(rows, sizes=flag)] for flag in (False, True))
@@ -188,14 +197,14 @@ def line_integrals(
     while not (changes and _has_converged(changes)):
         if (nodes := int((ends[1] - ends[0]) / step)) > 8 * work.goal * (1 + work.goal // 500):
             edges = mp.linspace(*ends, int(ends[1] - ends[0]) + 2)
-            totals = _panels(terms, edges, sizes[:tested])
+            totals = _panels(lambda t: terms_at(mp.sinh(t), mp.cosh(t)), edges, sizes[:tested])
             break
         rows = [terms(ends[0] + (k + 0.5) * step) for k in range(nodes)]
         step, old = step / 2, totals
         totals = [x / 2 + step * y for x, y in zip(old, _added(rows), strict=True)]
         sizes = [x / 2 + step * y for x, y in zip(sizes, _added(rows, sizes=True), strict=True)]
         changes.append(_change(totals, old, sizes[:tested]))
-    unit, pairs = exp(top) * reach / 2, zip(totals, sizes, strict=True)
+    unit, pairs = exp(top) * reach, zip(totals, sizes, strict=True)
     return [unit * perturbed(total, size * tolerance()) for total, size in pairs]
 
 
@@ -236,7 +245,7 @@ def _half_width(height: Function, mode: Number) -> Number:
 
 @lru_cache(maxsize=8)
 def _gregory_coefficients(order: int) -> list[Fraction]:
-    """Those of x/log(1 + x), after the first."""
+    """The Taylor coefficients of x/log(1 + x), after the first."""
     found = [Fraction(1)]
     for n in range(1, order + 1):
         work.spend(n * order // 20)

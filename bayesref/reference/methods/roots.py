@@ -146,7 +146,7 @@ class Root:
 def least_integer(rising: Callable[[int], Number], guess: int, low: int, high: Number) -> int:
     """The least k from `low` to `high` at which an increasing function is 0 or more, or high + 1.
 
-    Only its signs decide; its sizes steer, by the secant method.
+    The answer rests on its signs alone. Its values choose the next point, by the secant method.
     """
     below, above = low - 1, int(high) + 1 if is_finite(high) else None
     with last_run() as kept:

@@ -47,7 +47,7 @@ class BinomialModel(Model):
     def is_prior(row: list[Number]) -> bool:
         return all(0 <= shape < INF for shape in row)
 
-    def before(self) -> Beta:
+    def prior_distribution(self) -> Beta:
         require_proper(self.a, self.b)
         return Beta(self.a, self.b)
 
@@ -57,7 +57,7 @@ class BinomialModel(Model):
         _require_posterior(b, "b = 0 needs a failure")
         return {"a": a, "b": b}
 
-    def after(self) -> Beta:
+    def posterior_distribution(self) -> Beta:
         return Beta(**self.posterior())
 
     def log_likelihood(self, theta: Number) -> Number:
@@ -66,7 +66,7 @@ class BinomialModel(Model):
         return Binomial(self.size, theta).logpdf(self.successes)
 
     def log_evidence(self) -> Number:
-        self.before()
+        self.prior_distribution()
         return BetaBinomial(self.size, self.a, self.b).logpdf(self.successes)
 
     def log_best_fit(self) -> Number:
@@ -115,7 +115,7 @@ class PoissonModel(Model):
     def is_prior(row: list[Number]) -> bool:
         return bool(0 <= row[0] < INF and row[1] > 0)
 
-    def before(self) -> Gamma:
+    def prior_distribution(self) -> Gamma:
         require_proper(self.shape, self.scale)
         return Gamma(self.shape, self.scale)
 
@@ -127,7 +127,7 @@ class PoissonModel(Model):
         _require_posterior(rate := sum(self.weights()), "scale = inf needs some exposure")
         return {"shape": shape, "scale": 1 / rate}
 
-    def after(self) -> Gamma:
+    def posterior_distribution(self) -> Gamma:
         return Gamma(**self.posterior())
 
     def log_likelihood(self, theta: Number) -> Number:
@@ -143,7 +143,7 @@ class PoissonModel(Model):
         return self.log_likelihood(self.size and self.count / self.size)
 
     def effective_parameters(self) -> Number:
-        posterior = self.after()
+        posterior = self.posterior_distribution()
         return self.count and 2 * self.count * minus(log(posterior.mean()), posterior.mean_log())
 
     def replicate(self) -> tuple[NegativeBinomial, Number]:
@@ -207,7 +207,7 @@ class NormalModel(Model):
         """Whelan 2.21."""
         return {"mean": self.sample_mean, "sd": sqrt(self.noise)}
 
-    def before(self) -> Normal:
+    def prior_distribution(self) -> Normal:
         return Normal(**self.broad_likelihood_limit())
 
     def weights(self) -> tuple[Number, Number]:
@@ -221,7 +221,7 @@ class NormalModel(Model):
     def posterior(self) -> Parameters:
         return self._posterior_with(0)
 
-    def after(self) -> Normal:
+    def posterior_distribution(self) -> Normal:
         return Normal(**self.posterior())
 
     def squared_loss_estimate(self) -> Parameters:
@@ -232,7 +232,7 @@ class NormalModel(Model):
 
     def log_evidence(self) -> Number:
         """Whelan 4.12."""
-        variance = self.before().variance() + self.noise
+        variance = self.prior_distribution().variance() + self.noise
         return log_normal_density(self.sample_mean, self.prior_mean, variance)
 
     def log_best_fit(self) -> Number:
@@ -240,7 +240,9 @@ class NormalModel(Model):
 
     def broad_prior_bayes_factor(self, null_value: Number) -> Number:
         """The prior is as good as level where the likelihood is (Whelan 4.14)."""
-        return exp(self.before().logpdf(self.prior_mean) - self.log_likelihood(null_value))
+        return exp(
+            self.prior_distribution().logpdf(self.prior_mean) - self.log_likelihood(null_value)
+        )
 
     def effective_parameters(self) -> Number:
         return 1 / (sum(self.weights()) * self.noise)
@@ -299,7 +301,7 @@ class NormalInverseGammaModel(Model):
     def _log_fit(self, theta: Number, variance: Number) -> Number:
         return -(self.size * log_two_pi(variance) + self._squares(theta) / variance) / 2
 
-    def before(self) -> StudentT:
+    def prior_distribution(self) -> StudentT:
         require_proper(self.prior["n"], self.prior["shape"], self.prior["scale"])
         return StudentT(**_marginal(**self.prior))
 
@@ -316,12 +318,12 @@ class NormalInverseGammaModel(Model):
     def posterior_marginal(self) -> Parameters:
         return _marginal(**self.posterior())
 
-    def after(self) -> StudentT:
+    def posterior_distribution(self) -> StudentT:
         return StudentT(**self.posterior_marginal())
 
     def log_evidence(self) -> Number:
         """Prior × likelihood over the posterior, which is the same at every point."""
-        self.before()
+        self.prior_distribution()
         later = self.posterior()
         theta, variance = later["mean"], later["scale"] / later["shape"]
 
@@ -333,7 +335,11 @@ class NormalInverseGammaModel(Model):
 
     def log_likelihood(self, theta: Number) -> Number:
         """With σ² integrated out, by Bayes's theorem for θ."""
-        return self.log_evidence() + self.after().logpdf(theta) - self.before().logpdf(theta)
+        return (
+            self.log_evidence()
+            + self.posterior_distribution().logpdf(theta)
+            - self.prior_distribution().logpdf(theta)
+        )
 
     def log_best_fit(self) -> Number:
         if not self.within:

@@ -51,11 +51,11 @@ class Model(ABC):
     _row_names: Sequence[str] = ()
 
     @abstractmethod
-    def before(self) -> Distribution:
+    def prior_distribution(self) -> Distribution:
         """The prior of θ, if it is proper."""
 
     @abstractmethod
-    def after(self) -> Distribution:
+    def posterior_distribution(self) -> Distribution:
         """The posterior of θ, if it is proper."""
 
     @abstractmethod
@@ -103,13 +103,13 @@ class Model(ABC):
         return type(self)(*row, *self.data)
 
     def posterior_pdf(self, theta: Number) -> Number:
-        return self.after().pdf(theta)
+        return self.posterior_distribution().pdf(theta)
 
     def posterior_mean(self) -> Number:
-        return self.after().mean()
+        return self.posterior_distribution().mean()
 
     def shrinkage(self) -> Parameters:
-        self.after()
+        self.posterior_distribution()
         prior, data = self.weights()
         return {"prior": prior / (prior + data), "data": data / (prior + data)}
 
@@ -117,9 +117,9 @@ class Model(ABC):
         return exp(self.log_likelihood(theta))
 
     def joint_density(self, theta: Number) -> Number:
-        logs = self.log_likelihood(theta), self.before().logpdf(theta)
+        logs = self.log_likelihood(theta), self.prior_distribution().logpdf(theta)
         if INF in logs and -INF in logs:  # A pole meets a zero: the limit is the other factoring.
-            logs = self.log_evidence(), self.after().logpdf(theta)
+            logs = self.log_evidence(), self.posterior_distribution().logpdf(theta)
         return exp(sum(logs))
 
     def evidence(self) -> Number:
@@ -134,12 +134,14 @@ class Model(ABC):
 
     def log_bayes_factor_within(self, null_value: Number, lower: Number, upper: Number) -> Number:
         """Between the limits, ∫ prior × likelihood is the evidence times the posterior's mass."""
-        whole, prior = self.log_bayes_factor(null_value), self.before()
+        whole, prior = self.log_bayes_factor(null_value), self.prior_distribution()
         if not max(lower, prior.first) < min(upper, prior.last):
             raise InvalidError("lower must be below upper, with some values of θ between them")
         if not self.size or (lower <= prior.first and upper >= prior.last):
             return whole
-        kept = log(self.after().between(lower, upper) / prior.between(lower, upper))
+        kept = log(
+            self.posterior_distribution().between(lower, upper) / prior.between(lower, upper)
+        )
         # Each run moves both masses the same way, which would hide their error in this ratio.
         return whole + perturbed(kept, tolerance())
 
@@ -171,7 +173,7 @@ class Model(ABC):
         return weighed([self.log_evidence(), *map(self._log_evidence_of, rivals)], weights)[0]
 
     def posterior_sensitivity(self, rivals: Rows) -> dict[str, list[Number]]:
-        posteriors = [model.after() for model in (self, *map(self._rival, rivals))]
+        posteriors = [model.posterior_distribution() for model in (self, *map(self._rival, rivals))]
         return {"mean": [p.mean() for p in posteriors], "sd": [p.sd() for p in posteriors]}
 
     def bayes_factor_sensitivity(self, rivals: Rows, null_value: Number) -> list[Number]:
@@ -194,7 +196,7 @@ class Model(ABC):
         return {"lower": replicate.cdf(seen), "upper": upper}
 
     def _posterior_with_mean(self) -> Distribution:
-        if not (posterior := self.after()).has_mean():
+        if not (posterior := self.posterior_distribution()).has_mean():
             raise _infinite_risk()
         return posterior
 

@@ -60,7 +60,7 @@ class TTest:
                 height += log(1 + inner if side * t > 0 else outer)
             return height, [1]
 
-        # The prior's own peak and the data's may be far apart, so each has a stretch to itself.
+        # The prior's own peak and the data's may be far apart, so each has an interval to itself.
         valley = -log(unit * (1 + share * df))
         if valley < 12:
             start = log(1 + t * t / unit) if side * t >= 0 else ZERO

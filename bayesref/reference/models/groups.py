@@ -39,7 +39,8 @@ def _log_rising(x: Number, lengths: Counter[Number]) -> Number:
 
 
 class Groups(ABC):
-    """For empirical Bayes a prior is the log of its weight, and the log or log odds of its mean."""
+    """For empirical Bayes a prior is two numbers: `weight`, the log of a + b or of the shape,
+    and `place`, the log odds or the log of its mean."""
 
     model: ClassVar[Callable[..., Model]]
     limit: ClassVar[Parameters]
@@ -53,15 +54,15 @@ class Groups(ABC):
     def prior(self, weight: Number, place: Number) -> list[Number]: ...
 
     @abstractmethod
-    def height(self, weight: Number, place: Number) -> Number:
+    def log_evidence_kernel(self, weight: Number, place: Number) -> Number:
         """The log evidence, less the terms that do not depend on the prior."""
 
     @abstractmethod
     def pooled(self) -> tuple[Number, Number]:
-        """The place and the height of one common θ, where there is a best prior."""
+        """The place of one common θ, and `log_evidence_kernel` in that limit."""
 
     @abstractmethod
-    def reach(self) -> Number:
+    def dominant_weight(self) -> Number:
         """The weight past which the prior outweighs the data."""
 
     def _under(self, row: list[Number]) -> list[Model]:
@@ -82,19 +83,23 @@ class Groups(ABC):
         return [dot(shares, column) for column in zip(*means, strict=True)]
 
     def _profile(self, weight: Number, best: Root) -> tuple[Number, Number]:
-        """At this weight: the best place, and the slope of the height in the weight, rescaled."""
-        excess = max(weight - log(self.reach()), 0)
+        """At this weight: the best place, and the log evidence's slope in the weight, rescaled."""
+        excess = max(weight - log(self.dominant_weight()), 0)
         # Far out the slope falls as 1/weight, while the terms that cancel grow as the weight.
         with extra_bits(int(3 * excess)):
-            place = best.of(lambda p: compressed(-derivative(lambda v: self.height(weight, v), p)))
-            return place, derivative(lambda w: self.height(w, place), weight) * exp(real(excess))
+            place = best.of(
+                lambda p: compressed(-derivative(lambda v: self.log_evidence_kernel(weight, v), p))
+            )
+            return place, derivative(lambda w: self.log_evidence_kernel(w, place), weight) * exp(
+                real(excess)
+            )
 
     def _brackets(self, best: Root) -> list[Interval]:
-        """The stretches of a scan over the weights in which the height has a peak.
+        """The intervals of a scan over the weights in which the log evidence has a maximum.
 
         It is no proof: two peaks within a factor of e of each other could pass for one.
         """
-        top = int(log(self.reach())) + 3
+        top = int(log(self.dominant_weight())) + 3
         weights = [4 * top + 40, 3 * top + 20, *range(2 * top + 6, top, -3), *range(top, -3, -1)]
         slopes = [(w, self._profile(real(w), best)[1]) for w in weights]
         while slopes[-1][1] < 0:
@@ -118,7 +123,7 @@ class Groups(ABC):
 
         def height(point: tuple[Number, Number]) -> Number:
             with extra_bits(int(2 * max(point[0], 0))):
-                return self.height(*point)
+                return self.log_evidence_kernel(*point)
 
         if not brackets:
             return None
@@ -130,7 +135,7 @@ class Groups(ABC):
     def empirical_prior(self) -> Parameters:
         if (prior := self._likeliest()) is None:
             return {"mean": self.events / self.size, **self.limit}
-        mean = self._under(prior)[0].before().mean()
+        mean = self._under(prior)[0].prior_distribution().mean()
         return {"mean": mean, **dict(zip(self.limit, prior, strict=True))}
 
     def empirical_means(self) -> list[Number]:
@@ -149,13 +154,13 @@ class BinomialGroups(Groups):
         failures = [n - k for k, n in self.data]
         self._counts = [Counter(map(int, each)) for each in (successes, failures, trials)]
 
-    def reach(self) -> Number:
+    def dominant_weight(self) -> Number:
         return self.size**2 / min(self.events, self.size - self.events)
 
     def prior(self, weight: Number, place: Number) -> list[Number]:
         return [exp(weight) / (1 + exp(side * place)) for side in (-1, 1)]
 
-    def height(self, weight: Number, place: Number) -> Number:
+    def log_evidence_kernel(self, weight: Number, place: Number) -> Number:
         (a, b), (successes, failures, trials) = self.prior(weight, place), self._counts
         return _log_rising(a, successes) + _log_rising(b, failures) - _log_rising(a + b, trials)
 
@@ -177,13 +182,13 @@ class PoissonGroups(Groups):
         super().__init__(counts, [ONE] * len(counts) if exposures is None else exposures)
         self._counts, self._groups = Counter(map(int, counts)), Counter(self.data)
 
-    def reach(self) -> Number:
+    def dominant_weight(self) -> Number:
         return self.events
 
     def prior(self, weight: Number, place: Number) -> list[Number]:
         return [exp(weight), exp(place - weight)]
 
-    def height(self, weight: Number, place: Number) -> Number:
+    def log_evidence_kernel(self, weight: Number, place: Number) -> Number:
         shape, scale = self.prior(weight, place)
         work.spend(20 * len(self._groups))
         spread = sum(n * (shape + k) * log1p(scale * t) for (k, t), n in self._groups.items())

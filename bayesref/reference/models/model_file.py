@@ -131,7 +131,7 @@ def _operation(kind: type, *sides: Value) -> Value:
 def _call(name: str, values: list[Value], named: dict[str, Value]) -> Value:
     if name in _FUNCTIONS:
         return _FUNCTIONS[name](*values)
-    if name in ("flat", "log_flat") or (name == "uniform" and name not in definitions()):
+    if name in ("flat", "log_flat"):
         return _Flat(*values, **named, in_log=name == "log_flat")
     if name == "censored":
         return _Censored(*values, **named)
@@ -232,7 +232,7 @@ class Posterior(Continuous):
     def turning_points(self) -> list[Number]:
         return self._turning_points
 
-    def _bumps(self) -> tuple[list[Number], list[Number]]:
+    def _edges_and_modes(self) -> tuple[list[Number], list[Number]]:
         """The ends of the support with the troughs between them; and the peaks."""
         points = self._turning_points
         starts_high = bool(points) and self._is_trough(self.first, points[0])
@@ -251,7 +251,8 @@ class Posterior(Continuous):
         self._turning_points = extrema(self.log_joint, self.first, self.last, self.landmarks())
         origin = max(self._turning_points, key=self.log_joint, default=ZERO)
         total, first, second = integrals(
-            lambda x: (self.log_joint(x), [1, gap := x - origin, gap * gap]), *self._bumps()
+            lambda x: (self.log_joint(x), [1, gap := x - origin, gap * gap]),
+            *self._edges_and_modes(),
         )
         self._log_total, shift = log(total), first / total
         is_proper = not isinstance(self.prior, _Flat) or self.prior.length < INF
