@@ -21,7 +21,7 @@ _MOST_DEVIATIONS: Final = 4.0
 _SHARE_OF_ONE_SAMPLE: Final = 0.45
 
 
-def _held(draw: Draw, value: float) -> float:
+def _clipped(draw: Draw, value: float) -> float:
     return min(max(value, draw.span[0]), draw.span[1])
 
 
@@ -36,7 +36,7 @@ def _sizes(draw: Draw) -> list[float]:
     if each[0].side > _SHARE_ALIKE:
         return [positive_in(entry, *draw.span) for entry in each]
     values = [first * log_uniform(1 / 3, 3, entry.size) for entry in each[1:]]
-    return [first, *(_held(draw, draw.special(x, float(round(x)), first)) for x in values)]
+    return [first, *(_clipped(draw, draw.special(x, float(round(x)), first)) for x in values)]
 
 
 def _beside_shapes(draw: Draw, power: int) -> list[float]:
@@ -50,7 +50,7 @@ def _beside_shapes(draw: Draw, power: int) -> list[float]:
         level = first * (shape / shapes[0]) ** power
         spread = min(math.sqrt(1 / shape + (power > 0) / level), 1.0)
         value = level * math.exp(_deviations(entry) * spread)
-        values.append(_held(draw, draw.special(value, float(round(value)) or value, level)))
+        values.append(_clipped(draw, draw.special(value, float(round(value)) or value, level)))
     return values
 
 

@@ -28,7 +28,10 @@ _Item = TypeVar("_Item")
 
 
 class Draw(NamedTuple):
-    """One argument's three coordinates, and the arguments drawn before it."""
+    """One argument's three coordinates in [0, 1), and the arguments drawn before it.
+
+    `size` sets its magnitude, `side` its sign or tail, and `flavour` whether it is a special value.
+    """
 
     quantity: Quantity
     tier: Tier
@@ -49,6 +52,7 @@ class Draw(NamedTuple):
         return span
 
     def special(self, plain: _Item, *specials: _Item) -> _Item:
+        """`plain` for most draws, and otherwise one of the special values."""
         if self.is_plain:
             return plain
         return pick(specials, (self.flavour - PLAIN_SHARE) / (1 - PLAIN_SHARE))

@@ -44,7 +44,7 @@ class Tier(NamedTuple):
         low, high = declared
         if kind.is_exponent and self.name == WIDE.name:
             low, high = max(low, -_NARROW_EXPONENTS), min(high, _NARROW_EXPONENTS)
-        return _held((low, high), self.format)
+        return _clipped_to((low, high), self.format)
 
 
 def decades_of(format: FloatFormat) -> int:
@@ -52,7 +52,7 @@ def decades_of(format: FloatFormat) -> int:
     return int(-math.log10(format.least_normal))
 
 
-def _held(span: Span, format: FloatFormat) -> Span:
+def _clipped_to(span: Span, format: FloatFormat) -> Span:
     """As much of the span as the format holds, with room for multiples of its numbers."""
     most = 10.0 ** (decades_of(format) + 1 - _DECADES_BESIDE_SCALES)
     low, high = max(span[0], 1 / most if span[0] > 0 else -most), min(span[1], most)
@@ -65,9 +65,9 @@ def in_format(tier: Tier, format: FloatFormat) -> Tier:
     if format == tier.format:
         return tier
     return tier._replace(
-        shapes=_held(tier.shapes, format),
+        shapes=_clipped_to(tier.shapes, format),
         most_count=min(tier.most_count, 2**format.bits),
-        scales=_held(tier.scales, format),
+        scales=_clipped_to(tier.scales, format),
         least_tail=max(tier.least_tail, 10.0 ** -decades_of(format)),
         format=format,
     )

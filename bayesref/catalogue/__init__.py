@@ -1,4 +1,4 @@
-"""Each quantity's name, arguments, definition and formula. Knows nothing of who asks."""
+"""Each quantity's name, arguments, definition and formula."""
 
 from bayesref.catalogue.index import SUBJECTS, find, matching, quantities, subject
 from bayesref.catalogue.quantity import ARITHMETICS, DEFAULT_DIGITS, MAX_DIGITS, Argument, Quantity

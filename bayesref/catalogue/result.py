@@ -123,7 +123,7 @@ class Result:
 
     @property
     def value(self) -> Any:
-        return map_leaves(_as_mpmath, self.enclosure, bits_for(self.digits))
+        return as_mpmath(self.enclosure, self.digits)
 
     @property
     def text(self) -> Any:

@@ -1,4 +1,4 @@
-"""The one line that makes a class a subject: listed, served, law-checked and graded."""
+"""The built-in subjects. A class that is named here is listed, served, checked and graded."""
 
 from typing import Final
 

@@ -1,4 +1,4 @@
-"""The words in which a distribution or a model is declared.
+"""The vocabulary for declaring a distribution or a model.
 
 | Module | Declares |
 |---|---|

@@ -37,17 +37,17 @@ class BetaBinomial(Unimodal):
         """The distribution of n − X."""
         return BetaBinomial(self.n, self.b, self.a)
 
-    def _is_valley(self) -> bool:
+    def _is_u_shaped(self) -> bool:
         return self.a + self.b < 2
 
-    def _turn(self) -> int:
+    def _turning_point(self) -> int:
         """The least mode, or the greatest antimode if the masses fall and then rise."""
         n, a, b = self.n, self.a, self.b
         if a + b == 2:
             return n if a > b else 0
         # The mass rises from k to k + 1 where k(a + b − 2) < n(a − 1) − (b − 1).
         level = (n * (a - 1) - (b - 1)) / (a + b - 2)
-        return min(max(int(level.floor() + 1 if self._is_valley() else level.ceil()), 0), n)
+        return min(max(int(level.floor() + 1 if self._is_u_shaped() else level.ceil()), 0), n)
 
     def _step(self, k: int) -> tuple[tuple[Exact, Exact], tuple[Exact, Exact]]:
         """The two factors above the line, and the two below, of P(k + 1)/P(k)."""
@@ -69,14 +69,13 @@ class BetaBinomial(Unimodal):
             # X ≤ x exactly where the (x + 1)-th least of n uniforms lies above the beta variable.
             shapes, order = (self.a, self.b), (Exact(x + 1), Exact(n - x))
             lower = order_probability(*shapes, *order)
-            return lower, 1 - lower if lower < Exact(999, 1000) else order_probability(
-                *order, *shapes
-            )
-        valley, mirror = self._is_valley(), self._mirror()
-        if x < self._turn():
-            lower = self._falling_run(0, x) if valley else mirror._falling_run(n - x, n)
+            upper = 1 - lower if lower < Exact(999, 1000) else order_probability(*order, *shapes)
+            return lower, upper
+        is_u_shaped, mirror = self._is_u_shaped(), self._mirror()
+        if x < self._turning_point():
+            lower = self._falling_run(0, x) if is_u_shaped else mirror._falling_run(n - x, n)
             return lower, 1 - lower
-        upper = mirror._falling_run(0, n - x - 1) if valley else self._falling_run(x + 1, n)
+        upper = mirror._falling_run(0, n - x - 1) if is_u_shaped else self._falling_run(x + 1, n)
         return 1 - upper, upper
 
     def _exact_cdf(self, k: int) -> Exact | None:
@@ -93,7 +92,7 @@ class BetaBinomial(Unimodal):
         return None if first is None or total is None else first * total
 
     def _hdr(self, mass: Exact) -> Region:
-        if not self._is_valley() or not self.n:
+        if not self._is_u_shaped() or not self.n:
             return super()._hdr(mass)
         # Give up points from the lowest, the greater of a tie first, until one too many is gone.
         n = self.n
@@ -107,7 +106,7 @@ class BetaBinomial(Unimodal):
             order, score = outside(n - right, n - left)
             return order < 0, score
 
-        left, right, spared = highest_run(n - self._turn(), n, n // 4, no_lower, too_many)
+        left, right, spared = highest_run(n - self._turning_point(), n, n // 4, no_lower, too_many)
         if left == right:
             return [[0, n]]
         left, right = (left + 1, right) if spared == left else (left, right - 1)
@@ -122,9 +121,9 @@ class BetaBinomial(Unimodal):
         return self.mean() * self.b / total * (total + self.n) / (total + 1)
 
     def mode(self) -> int:
-        if self._is_valley():
+        if self._is_u_shaped():
             return self.n if self.a > self.b else 0
-        return self._turn()
+        return self._turning_point()
 
     def upper_deviation(self, x: int) -> Real:
         return (self.n - x) * (self.a + x) / (self.a + self.b) * self.density(x).finite_value()

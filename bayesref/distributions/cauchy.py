@@ -43,9 +43,8 @@ class HalfCauchy(Distribution):
 
     def _tails(self, x: AnyNumber) -> tuple[Real, Real]:
         quarter_turn = Ball.pi() / 2
-        return ball(x / self.scale).atan() / quarter_turn, ball(
-            self.scale / x
-        ).atan() / quarter_turn
+        below, above = ball(x / self.scale).atan(), ball(self.scale / x).atan()
+        return below / quarter_turn, above / quarter_turn
 
     def draw(self, random: Any, size: Any) -> Any:
         return self.scale * abs(random.standard_cauchy(size))

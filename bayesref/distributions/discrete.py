@@ -32,10 +32,10 @@ _LARGEST_LOG: Final = 1e6
 _MOST_COMPARED_EXACTLY: Final = 100
 
 Comparison = tuple[int, Ball | None]
-"""The sign of a difference, and a score for `least_integer` to steer by."""
+"""The sign of a difference, and a score from which `least_integer` guesses its next point."""
 
 
-def _steering(mass: Real, rest: Real) -> Ball | None:
+def _search_score(mass: Real, rest: Real) -> Ball | None:
     """log(−log mass), which varies gently whether the mass is near zero or near one."""
     log_mass = log_tail(mass, rest)
     return None if isinstance(log_mass, Exact | Infinity) else (-log_mass).log()
@@ -44,11 +44,12 @@ def _steering(mass: Real, rest: Real) -> Ball | None:
 def _compare(
     mass: Real, rest: Real, target: Real, exactly: Callable[[], Exact | None], aim: Ball | None
 ) -> Comparison:
+    """Of `mass` with `target`. `rest` is 1 − mass, and `exactly` gives the mass to settle a tie."""
     difference = mass - target
     if may_be_zero(difference) and (exact_mass := exactly()) is not None:
         difference = exact_mass - target
-    steering = _steering(mass, rest)
-    return sign(difference), None if steering is None or aim is None else steering - aim
+    score = _search_score(mass, rest)
+    return sign(difference), None if score is None or aim is None else score - aim
 
 
 def count_below(bound: Real) -> int:
@@ -128,12 +129,12 @@ class Unimodal(Discrete):
         first, last = self.support()
         return ZERO if k < first else ONE if k >= last else self._exact_cdf(k)
 
-    def _resolution(self) -> extra_bits:
+    def _bits_for_neighbours(self) -> extra_bits:
         """Enough precision to tell neighbouring points apart, however wide the distribution."""
         return extra_bits(magnitude(_rational_near(self.variance())) // 2 - 40)
 
-    def _reach(self, tail: Real) -> Exact:
-        """About how far from the middle a tail of this mass starts."""
+    def _normal_distance(self, tail: Real) -> Exact:
+        """How far from the mean a tail of this mass would start, if the masses were normal."""
         return midpoint(ball(self.variance()).sqrt() * normal_deviations(ball(tail)))
 
     def _invert(self, lower: Real, upper: Real) -> Number:
@@ -153,12 +154,12 @@ class Unimodal(Discrete):
             order, score = _compare(mass, other, target, lambda: exactly(k), aim)
             return order <= 0 if from_above else order >= 0, score
 
-        with self._resolution():
-            aim = _steering(target, rest)
-            reach = self._reach(target)
+        with self._bits_for_neighbours():
+            aim = _search_score(target, rest)
+            reach = self._normal_distance(target)
             mean = _rational_near(self.mean())
             guess = mean + reach if from_above else max(mean - reach, mean / 8)
-            width = int(self._reach(Exact(1, 6)).floor())
+            width = int(self._normal_distance(Exact(1, 6)).floor())
             return least_integer(reached, int((guess - HALF).ceil()), first, self._last(), width)
 
     def _comparisons(
@@ -170,7 +171,7 @@ class Unimodal(Discrete):
         cancelling -= magnitude(1 - target) + 40
         log_mass = cache(lambda k: self.density(Exact(k)).log())
         tails = cache(lambda k: self.tails(Exact(k)))
-        aim = _steering(target, 1 - target)
+        aim = _search_score(target, 1 - target)
 
         def points(k: int, j: int) -> Comparison:
             with extra_bits(min(cancelling, 2 * work.bits)):
@@ -203,11 +204,11 @@ class Unimodal(Discrete):
             order, score = outside(first + left, first + right)
             return order <= 0, score
 
-        with self._resolution():
+        with self._bits_for_neighbours():
             points, outside = self._comparisons(1 - mass)
             # A small mass lies where the masses are as good as level.
-            level = mass * self._reach(Exact(1, 10))
-            reach = int(max(self._reach((1 - mass) / 2), level).floor())
+            level = mass * self._normal_distance(Exact(1, 10))
+            reach = int(max(self._normal_distance((1 - mass) / 2), level).floor())
             width = None if last is None else last - first
             left, right, _ = highest_run(self.mode() - first, width, reach, no_higher, enough)
         return [[first + left, first + right]]
@@ -225,7 +226,9 @@ class Unimodal(Discrete):
             second_moment = variance + (1 + mean) * (1 + mean)
             beyond: Real = ZERO
             if isinstance(last, Infinity):
-                last, beyond = self._far_out(function.growth(first, first) * second_moment, bits)
+                last, beyond = self._truncation_point(
+                    function.growth(first, first) * second_moment, bits
+                )
             turns = first, self.mode(), last
             total = expectation(
                 LogTerm.of(self.density), function, turns, (beyond, second_moment), bits
@@ -236,9 +239,9 @@ class Unimodal(Discrete):
             return ZERO if all(product == 1 for product in products) else total
         return total
 
-    def _far_out(self, size: Ball, bits: int) -> tuple[int, Real]:
+    def _truncation_point(self, size: Ball, bits: int) -> tuple[int, Real]:
         """A count, and the mass above it, whose fourth root times `size` is below 2⁻ᵇⁱᵗˢ."""
-        mode, reach = self.mode(), 8 + int(self._reach(Exact(1, 10**9)).ceil())
+        mode, reach = self.mode(), 8 + int(self._normal_distance(Exact(1, 10**9)).ceil())
         while not ball(beyond := self._tails(mode + reach)[1]) * size**4 < power_of_two(-4 * bits):
             work.spend(1000, work.bits)
             reach *= 2

@@ -27,18 +27,18 @@ class ExGaussian(Distribution):
     def support(self) -> tuple[Extended, Extended]:
         return NEG_INF, INF
 
-    def _log_lag(self, x: AnyNumber) -> Any:
-        """The log of scale·f(x), which is by how much the cdf lags behind the normal's."""
+    def _log_cdf_gap(self, x: AnyNumber) -> Any:
+        """The log of scale·f(x), which is the cdf of normal(loc, sd) less this one."""
         z, k = (x - self.loc) / self.width, self.width / self.scale
         return k * (k / 2 - z) + log_normal_cdf(z - k)
 
     def density(self, x: AnyNumber) -> Product:
-        return exp(self._log_lag(x)) / self.scale
+        return exp(self._log_cdf_gap(x)) / self.scale
 
     def _tails(self, x: AnyNumber) -> tuple[Real, Real]:
         below, above = normal_tails((x - self.loc) / self.width)
-        lag = self._log_lag(x).exp()
-        return below - lag, above + lag
+        gap = self._log_cdf_gap(x).exp()
+        return below - gap, above + gap
 
     def draw(self, random: Any, size: Any) -> Any:
         return random.normal(self.loc, self.width, size) + random.exponential(self.scale, size)
@@ -64,5 +64,5 @@ class ExGaussian(Distribution):
             return self.loc + self.width * isolate(log_ratio, ball(0), ball(1), tolerance)
 
     def upper_deviation(self, x: Exact) -> Real:
-        lag: Ball = self._log_lag(x).exp()
-        return Normal(self.loc, self.width).upper_deviation(x) + (x - self.loc) * lag
+        gap: Ball = self._log_cdf_gap(x).exp()
+        return Normal(self.loc, self.width).upper_deviation(x) + (x - self.loc) * gap

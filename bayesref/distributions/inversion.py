@@ -67,13 +67,13 @@ def quantile_from_tails(family: "Distribution", lower: Real, upper: Real) -> Rea
     with extra_bits(_GUARD_BITS + coordinate.size_bits()):
         target = (ball(lower) / upper).log().asinh()
         for end, side in ((coordinate.first, 1), (coordinate.last, -1)):
-            if (close := _beside(family, end, side * tolerance, lower, upper)) is not None:
+            if (close := _at_end(family, end, side * tolerance, lower, upper)) is not None:
                 return close
 
         def probe(t: Ball) -> tuple[Ball, Ball | None]:
             x, jacobian = coordinate.at(t)
             if not coordinate.first < x < coordinate.last:
-                return t / abs(t), None  # `_beside` has shown the point not to be so near an end
+                return t / abs(t), None  # `_at_end` has shown the point not to be so near an end
             below, above = map(ball, family._tails(x))
             logit = (below / above).log()
             if not logit.rad() < 1:  # a remote tail may have a bound and no digits
@@ -91,7 +91,7 @@ def quantile_from_tails(family: "Distribution", lower: Real, upper: Real) -> Rea
         return point
 
 
-def _beside(
+def _at_end(
     family: "Distribution", end: Extended, share: Ball, lower: Real, upper: Real
 ) -> Ball | None:
     """A ball at an end that is not zero, if the quantile is within this share of it."""

@@ -109,7 +109,10 @@ class Kumaraswamy(Distribution):
 
 
 class _Trough(Kumaraswamy):
-    """The same tails under the reciprocal of a U-shaped density: its HDR is what that omits."""
+    """A U-shaped member with its density inverted and its tails kept.
+
+    That makes it unimodal, and its HDR is the interval that the U-shaped one's leaves out.
+    """
 
     def density(self, x: AnyNumber) -> Product:
         return Product() / super().density(x)

@@ -19,7 +19,7 @@ from bayesref.numerics.incomplete import IncompleteBeta, log_of_tail
 from bayesref.numerics.products import Product, gamma_function, power
 from bayesref.numerics.working import AnyNumber, Real, ball, extra_bits
 
-_VAST: Final = Exact(1, 2**32)
+_LEAST_SUMMED_P: Final = Exact(1, 2**32)
 _BELOW_ONE = real(
     Role.FAILURE_PROBABILITY, "0 or more, and below 1", lambda x: 0 <= x < 1, (ZERO, ONE)
 )
@@ -34,10 +34,6 @@ class NegativeBinomial(Unimodal):
 
     def __init__(self, r: Shape, p: PositiveProbability) -> None:
         self.r, self.success = r, SuccessProbability(p, 1 - p)
-
-    @property
-    def chance(self) -> SuccessProbability | LogOdds:
-        return self.success
 
     def support(self) -> tuple[int, int | Infinity]:
         return 0, (0 if self.success.is_certain() else INF)
@@ -68,17 +64,17 @@ class NegativeBinomial(Unimodal):
     def upper_deviation(self, x: int) -> Real:
         return (self.r + x) * self._failures_per_success() * self.density(x).finite_value()
 
-    def _is_vast(self) -> bool:
+    def _is_too_wide_to_sum(self) -> bool:
         """Whether its counts span too many orders of magnitude to be summed quickly."""
-        return bool(self.success.p < _VAST)
+        return bool(self.success.p < _LEAST_SUMMED_P)
 
     @slow(8)
     def entropy(self) -> Real:
-        return self._cross_entropy(self) if self._is_vast() else super().entropy()
+        return self._cross_entropy(self) if self._is_too_wide_to_sum() else super().entropy()
 
     @slow(8)
     def _kl(self, other: Self) -> Real | Infinity:
-        if self._is_vast() and self.r != other.r:
+        if self._is_too_wide_to_sum() and self.r != other.r:
             return self._cross_entropy(other) - self.entropy()
         return super()._kl(other)
 

@@ -1,7 +1,7 @@
 """How a distribution states its tails: as an incomplete gamma or beta function of a pivot r(x).
 
 A density and a pivot run on exact numbers, on balls, and on the formulas of a model file. So they
-do not branch, and beyond + − × ÷ they use only the three functions at the end of this file.
+do not branch, and beyond + − × ÷ they use only `log_of`, `exp_of`, `raised` and `functions`.
 """
 
 from dataclasses import dataclass

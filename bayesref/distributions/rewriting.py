@@ -32,7 +32,7 @@ _MOST_DEGREE: Final = 24
 _MOST_ROUNDS: Final = 4
 
 
-def _delicate(term: Term) -> list[Term]:
+def _sensitive_operands(term: Term) -> list[Term]:
     """What stands under a log, a root or a division, where its relative accuracy matters."""
     found = [each.args[0] for each in walk(term) if each.op == "log"]
     found += [b for each in walk(term) for b, power in factors(each) if power < 0 or power.q > 1]
@@ -43,7 +43,9 @@ def _delicate(term: Term) -> list[Term]:
 
 def _rewritten(term: Term, rule: Callable[[Term], Term | None]) -> Term:
     for _ in range(_MOST_ROUNDS):
-        sums = (each for each in _delicate(term) if each.op == "sum" and not each.positive)
+        sums = (
+            each for each in _sensitive_operands(term) if each.op == "sum" and not each.positive
+        )
         changes = {each: new for each in sums if (new := rule(each)) not in (None, each)}
         if not changes:
             break
@@ -150,7 +152,7 @@ def _with_log1p(term: Term) -> Term:
 def breaks_of(term: Term, z: Term) -> set[Exact]:
     """Rational points at which a formula may have a kink, or past which a difference cancels."""
     found = set()
-    for each in _delicate(term):
+    for each in _sensitive_operands(term):
         parts = dict(summands(each))
         if each is log(z):
             found.add(ONE)

@@ -35,7 +35,7 @@ MAX_BITS: Final = 1280
 _LEAST_BITS: Final = 160
 _MOST_LOG_BITS: Final = 4000
 """A tail is computed down to exp(−2⁴⁰⁰⁰)."""
-_VAST: Final = 2**32
+_LARGE_LOG: Final = 2**32
 _STEEP: Final = 32
 """A fall in the log density across a panel, past which the panel is no use to a tail within it."""
 
@@ -72,11 +72,11 @@ class _Tail(_BoundedIntegrand):
         return quadrature.Piece([arb(0)], [arb(0)], [error])
 
 
-def _apart(segment: Segment, breaks: list[arb]) -> Segment:
-    """A copy whose panels are forgotten with it."""
-    apart = copy.copy(segment)
-    apart.breaks, apart._cells = breaks, {}
-    return apart
+def _scratch_copy(segment: Segment, breaks: list[arb]) -> Segment:
+    """A copy with its own panels, which are not added to the segment's cache."""
+    scratch = copy.copy(segment)
+    scratch.breaks, scratch._cells = breaks, {}
+    return scratch
 
 
 class _Rewritten(Segment):
@@ -142,12 +142,12 @@ class Standardised(CertifiedEngine):
             edge = segment.breaks[place - (side < 0)]
             key = segment, side, edge
             if abs(slope * (edge - t)) < _STEEP and (
-                key in self._beyond_breaks or abs(value_at(segment.log_weight, edge)) < _VAST
+                key in self._beyond_breaks or abs(value_at(segment.log_weight, edge)) < _LARGE_LOG
             ):
                 if key not in self._beyond_breaks:
                     self._beyond_breaks[key] = self._from(segment, edge, side)
                 ends = sorted([t.mid(), edge])
-                part = integrals(_apart(segment, []), [ONE_TERM], self._goal, *ends)[0]
+                part = integrals(_scratch_copy(segment, []), [ONE_TERM], self._goal, *ends)[0]
                 return part + self._beyond_breaks[key] + mass_within(segment, ONE_TERM, t)
         size = (abs(height) + slope * (1 + abs(t)) + 1).log() * 1.45
         if not size < _MOST_LOG_BITS:
@@ -166,13 +166,13 @@ class Standardised(CertifiedEngine):
         breaks += [edge for edge in segment.breaks[::side] if side * (edge - t) > 0.25]
         if len(breaks) < 2 or abs(breaks[-1] - t) < 0.25:
             breaks.append((t + side).mid())
-        # The engine's bounds do not tell vast exponents apart, so the height at t is taken out.
-        shift = midpoint(height.floor().mid()) if abs(height) > _VAST else ZERO
-        apart = _apart(segment, [])
-        apart.log_weight = segment.log_weight - shift
-        apart.cell = segment.cell if not shift and t in segment.breaks else apart.cell  # type: ignore[method-assign]
+        # The engine's bounds do not tell huge exponents apart, so the height at t is taken out.
+        shift = midpoint(height.floor().mid()) if abs(height) > _LARGE_LOG else ZERO
+        scratch = _scratch_copy(segment, [])
+        scratch.log_weight = segment.log_weight - shift
+        scratch.cell = segment.cell if not shift and t in segment.breaks else scratch.cell  # type: ignore[method-assign]
         found = quadrature.integrate(
-            _Tail(apart, [ONE_TERM], self._goal),
+            _Tail(scratch, [ONE_TERM], self._goal),
             breaks[::side],
             self._goal,
             below=side < 0,

@@ -57,8 +57,8 @@ def log_tails_of(pivot: Pivot | SignedPivot) -> LogTails:
 def log_ceiling(pivot_at: Callable[[Term], Any], x: Term) -> Term | None:
     """A bound on a log density whose shape varies, without its terms in a·log a, which cancel.
 
-    By Stirling's bounds the kernel is below √(weight/2π)·exp(−divergence), and Kullback's
-    divergence of r from the mode is at least Hellinger's.
+    By Stirling's bounds the kernel is below √(weight/2π)·exp(−divergence), and the Kullback–Leibler
+    divergence of r from the mode is at least the squared Hellinger distance.
     """
     point = variable("a point", positive=x.positive)
     pivot = pivot_at(point)

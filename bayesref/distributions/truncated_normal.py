@@ -31,7 +31,10 @@ from bayesref.numerics.working import (
 
 
 def _signed_mean(ends: list[tuple[Real, Real, Real]]) -> Real:
-    """Σ weight·signed. A remote end's signed mass is ±1 less a trace, and the ±1s may cancel."""
+    """Σ weight·signed, over rows of (weight, signed, 1 − |signed|).
+
+    At a remote end `signed` is almost ±1. Its ±1 is added exactly, since those may cancel.
+    """
     whole: Real = ZERO
     part: Real = ZERO
     for weight, signed, rest in ends:
@@ -91,7 +94,7 @@ class TruncatedNormal(Distribution):
         return self.lower + self.upper == 2 * self.centre
 
     @cached_property
-    def _remoteness(self) -> int:
+    def _cancelling_bits(self) -> int:
         """log₂ of the squared distance of the support from the centre, in sds: bits that cancel."""
         return max(magnitude((self.mode() - self.centre) ** 2 / self.parent.spread), 0)
 
@@ -114,8 +117,8 @@ class TruncatedNormal(Distribution):
         _, spread, *_ = gradient
         return gradient | {spread: ZERO} if self._is_symmetric and x == self.centre else gradient
 
-    def _beside(self, anchor: Extended, mass: Real) -> Ball | None:
-        """The point that is this mass above `anchor`, if the density is all but level that far."""
+    def _point_near(self, anchor: Extended, mass: Real) -> Ball | None:
+        """The point that is this mass above `anchor`, if the density is almost constant so far."""
         tiny = power_of_two(-work.bits // 2)
         if isinstance(anchor, Infinity) or not abs(ball(mass)) < tiny:
             return None
@@ -127,7 +130,7 @@ class TruncatedNormal(Distribution):
     def _invert(self, lower: Real, upper: Real) -> Number:
         if self._is_symmetric and lower == HALF:
             return self.centre
-        with extra_bits(self._remoteness):
+        with extra_bits(self._cancelling_bits):
             # The parent's cdf at the answer is a weighted mean of its values at the two ends.
             low, high = self._split(self.lower), self._split(self.upper)
             ends = [(upper, *low), (lower, *high)]
@@ -137,7 +140,7 @@ class TruncatedNormal(Distribution):
             if self.lower < self.centre < self.upper:
                 landmarks.append((self.centre, inner / (high[0] - low[0])))
             for landmark in landmarks:
-                if (point := self._beside(*landmark)) is not None:
+                if (point := self._point_near(*landmark)) is not None:
                     return point
             side = sign(inner)
             beyond = (w * (rest if sign(signed) == side else 2 - rest) for w, signed, rest in ends)
@@ -169,7 +172,7 @@ class TruncatedNormal(Distribution):
         return (self._height(self.lower) - self._height(self.upper)) / self._kept
 
     def mean(self) -> Real:
-        with extra_bits(2 * self._remoteness):
+        with extra_bits(2 * self._cancelling_bits):
             return self.centre + self._shift()
 
     def _mean_square(self) -> Real:
@@ -181,17 +184,17 @@ class TruncatedNormal(Distribution):
         return self.parent.spread + (moment(self.lower) - moment(self.upper)) / self._kept
 
     def variance(self) -> Real:
-        with extra_bits(3 * self._remoteness):
+        with extra_bits(3 * self._cancelling_bits):
             shift = self._shift()
             return self._mean_square() - shift * shift
 
     def entropy(self) -> Real:
-        with extra_bits(2 * self._remoteness):
+        with extra_bits(2 * self._cancelling_bits):
             excess = (self._mean_square() / self.parent.spread - 1) / 2
             return self.parent.entropy() + ball(self._kept).log() + excess
 
     def _kl(self, other: Self) -> Real:
-        with extra_bits(2 * max(self._remoteness, other._remoteness)):
+        with extra_bits(2 * max(self._cancelling_bits, other._cancelling_bits)):
             gap, spread = self.centre - other.centre, other.parent.spread
             excess = ((self._mean_square() + gap * (2 * self._shift() + gap)) / spread - 1) / 2
             return other.parent.entropy() + ball(other._kept).log() + excess - self.entropy()

@@ -38,7 +38,7 @@ def _is_whole(tree: Tree) -> bool:
     return isinstance(tree, Number) and isinstance(tree.value, Exact) and tree.value.q == 1
 
 
-def _delicate(tree: Tree) -> Iterator[tuple[Tree, bool]]:
+def _restricted_operands(tree: Tree) -> Iterator[tuple[Tree, bool]]:
     """Each operand that must not be negative, with True, or may have a kink at 0, with False."""
     parts = branches(tree)
     if isinstance(tree, Call) and tree.name == "log1p":
@@ -48,7 +48,7 @@ def _delicate(tree: Tree) -> Iterator[tuple[Tree, bool]]:
     elif isinstance(tree, Call) and tree.name == "**":
         yield parts[0], not _is_whole(parts[1])
     for part in parts:
-        yield from _delicate(part)
+        yield from _restricted_operands(part)
 
 
 def _points(first: Term | Infinity, last: Term | Infinity) -> tuple[list[Term], list[Term]]:
@@ -96,7 +96,7 @@ def region_of(
     """`arguments` are variables or numbers, `formula` is a tree's at x, and `check` may raise."""
     near_ends, across = _points(*support)
     found: dict[tuple[Term, bool], None] = {}
-    for tree, is_bound in _delicate(logpdf):
+    for tree, is_bound in _restricted_operands(logpdf):
         # A kink that only moves about within the support leaves the integral smooth.
         is_moving = not is_bound and "x" in names(tree)
         for x in near_ends if is_moving else near_ends + across:

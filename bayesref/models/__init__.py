@@ -1,1 +1,1 @@
-"""The conjugate models, one to a file, on the base in `conjugate`, and the Tobit model."""
+"""Subjects that are not distributions: conjugate models, comparisons, tests and rules."""

@@ -110,7 +110,7 @@ class PoissonModel(CriticisedModel):
     def posterior_predictive(self, future_exposure: Exposure) -> Parameters:
         """The parameters of the negative_binomial of the count in a future exposure."""
         predictive = self.predictive_distribution(future_exposure)
-        return {"r": predictive.r, "p": predictive.chance.p}
+        return {"r": predictive.r, "p": predictive.success.p}
 
     @quantity()
     def posterior_predictive_pdf(self, future_exposure: Exposure, x: Prediction) -> Number:
