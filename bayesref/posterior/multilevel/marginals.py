@@ -7,7 +7,7 @@ see `slices`.
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property
 from typing import Final, Self
 
 import numpy as np
@@ -57,7 +57,9 @@ class Continuous(Marginal):
         """The probabilities, the densities and the errors of the probabilities."""
 
     def _error_nearby(self, x: Floats, chosen: Indices, widths: Floats) -> Floats:
-        return reduce(np.fmax, (self._at(x + k * widths, chosen)[2] for k in _NEARBY))
+        nearby = np.concatenate([x + k * widths for k in _NEARBY])
+        errors = self._at(nearby, np.tile(chosen, len(_NEARBY)))[2]
+        return np.asarray(np.fmax.reduce(errors.reshape(len(_NEARBY), -1)))
 
     def cdf(self, x: Floats, chosen: Indices) -> tuple[Floats, Floats]:
         with np.errstate(all="ignore"):

@@ -11,6 +11,7 @@ from bayesref.errors import InvalidError, UndecidedError, listed, quoted
 from bayesref.posterior.estimates import NO_EVIDENCE, UNSETTLED, Estimate, estimated
 from bayesref.posterior.multilevel.covariances import covariances
 from bayesref.posterior.multilevel.formulas import Doubles, Floats, RowSum, variables
+from bayesref.posterior.multilevel.groups import Groups
 from bayesref.posterior.multilevel.joint import Quantity
 from bayesref.posterior.multilevel.maxima import maximum
 from bayesref.posterior.multilevel.quantities import Kind
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 MAX_DRAWN_NUMBERS: Final = 10**9
 _EFFORT_WHEN_ASKED: Final = 3.0
+_REPORTED_LEVELS: Final = (fmpq(1, 40), fmpq(1, 2), fmpq(39, 40))
 NOT_CERTIFIED: Final = (
     "Not certified: the digits shown hold by an error estimate, which is not a proof."
 )
@@ -158,12 +160,16 @@ class MultilevelPosterior(Posterior):
         level = probability(q, "a quantile's probability")
         self._check_integrable()
         if (quantity, level) not in self._quantiles:
+            # Groups' rules may be recomputed at each step of the search, so levels share the steps.
+            has_rules = isinstance(self.solution.source(quantity)[1].block, Groups)
+            levels = _REPORTED_LEVELS if has_rules and level in _REPORTED_LEVELS else (level,)
             try:
-                [x], [errors] = self.quantiles(quantity, np.array([float(level)]))
-                found = list(map(estimated, x, errors))
+                rows = self.quantiles(quantity, np.array(list(map(float, levels))))
+                found = [list(map(estimated, *row)) for row in zip(*rows, strict=True)]
             except UndecidedError as error:
-                found = [Estimate("undecided", reason=str(error))] * quantity.size
-            self._quantiles[quantity, level] = found
+                found = [[Estimate("undecided", reason=str(error))] * quantity.size] * len(levels)
+            for each, estimates in zip(levels, found, strict=True):
+                self._quantiles[quantity, each] = estimates
         return self._quantiles[quantity, level][position]
 
     def cdf(self, name: str, points: Any) -> tuple[Array, Array]:
