@@ -261,10 +261,11 @@ class Growth(Evaluation[Expansion]):
         return reduce(self._pair, map(self.of, term.args))
 
     def total(self, term: Term) -> Expansion:
-        size = int(term.detail.content.sum())
+        size, rows = int(term.detail.content.sum()), self.of(term.args[0])
+        self.forget_rows()  # Each node holds several intervals for every row.
         return {
             order: each * size if isinstance(each, fmpq) else _bounds.total_of(term, each)
-            for order, each in self.of(term.args[0]).items()
+            for order, each in rows.items()
         }
 
     def tail(self, term: Term) -> Expansion:
