@@ -117,6 +117,11 @@ def _joined(join: Callable[[Any, Any], Any]) -> Callable[[Condition, Condition],
     )
 
 
+def _summed(pairs: list[tuple[Term, int]]) -> Term:
+    """In one pass, not one for each term. The first two go first, as 1 − expit(x) simplifies."""
+    return algebra.linear([(algebra.linear(pairs[:2]), 1), *pairs[2:]])
+
+
 class Scope:
     """Names with their formulas. It gathers the requirements of everything that it reads."""
 
@@ -127,6 +132,7 @@ class Scope:
         """Parameters, each with a range outside which the data are impossible."""
         self._functions: expressions.Functions = {
             "number": as_term,
+            "+-": _summed,
             "**": self._power,
             "exp": algebra.exp,
             "expit": algebra.expit,

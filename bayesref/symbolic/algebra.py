@@ -190,6 +190,8 @@ def linear(pairs: _Pairs) -> Term:
     """Σ coefficient·term."""
     parts: dict[Term, fmpq] = {}
     for term, scale in pairs:
+        if term is ZERO_TERM:
+            continue
         for part, coefficient in summands(as_term(term)):
             parts[part] = parts.get(part, ZERO) + coefficient * scale
     parts = {part: coefficient for part, coefficient in parts.items() if coefficient}

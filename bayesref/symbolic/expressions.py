@@ -295,7 +295,8 @@ def is_condition(tree: Tree) -> bool:
 
 Functions: TypeAlias = Mapping[str, Callable[..., Any]]
 """An arithmetic: "number", "**", "not", and as many as it has of `FUNCTIONS`, "pi", "==", "!=" and
-"indicator", which makes a condition 0 or 1. It may also replace Python's operators."""
+"indicator", which makes a condition 0 or 1. It may also replace Python's operators, and give "+-",
+which adds up (operand, ±1) pairs at once."""
 
 
 def evaluate(tree: Tree, values: Mapping[str, Any], functions: Functions) -> Any:
@@ -315,6 +316,9 @@ def evaluate(tree: Tree, values: Mapping[str, Any], functions: Functions) -> Any
     operands = [_operand(tree, branch, values, functions) for branch in branches(tree)]
     if isinstance(tree, Call):
         return -operands[0] if tree.name == "-" else functions[tree.name](*operands)
+    if "+-" in functions and _operation(tree) in ("+", "-"):
+        signs = [1, *(1 if sign == "+" else -1 for sign, _ in tree.rest)]
+        return functions["+-"](list(zip(operands, signs, strict=True)))
     steps = [functions.get(sign) or _OPERATORS[sign] for sign, _ in tree.rest]
     try:
         pairs = zip(steps, operands[1:], strict=True)
