@@ -22,7 +22,6 @@ from bayesref.posterior.multilevel.declarations import Declarations
 from bayesref.posterior.multilevel.formulas import Floats, Indices, leaves, variables, where
 from bayesref.posterior.multilevel.joint import Factor, Index, Joint, Parameter, Quantity
 from bayesref.posterior.tobit import TobitModel
-from bayesref.posterior.tobit.model import VARIANCE
 from bayesref.posterior.written import Lines, line_name
 from bayesref.symbolic import algebra
 from bayesref.symbolic.algebra import Term
@@ -149,21 +148,9 @@ class Statement:
 
     def _from_tobit(self, tobit: TobitModel) -> tuple[Model, list[Factor]]:
         """An improper prior is no family's, so its terms are added to a flat one."""
-        proper = tobit.with_settings(
-            B0=tobit.B0 or 1, gamma0=tobit.gamma0 or 1, gamma1=tobit.gamma1 or 1
-        )
         self._titles = {line_name("priors", n): f"[tobit] the prior of {n}" for n in tobit.names}
-        self._titles |= {line_name("likelihood", y): "[tobit] response" for y in proper.likelihood}
-        log_variance = algebra.variable(VARIANCE)
-        flat = {} if tobit.B0 else dict.fromkeys(tobit.coefficients, "flat")
-        weights = [(log_variance, -len(flat) * tobit.scaled / 2)]
-        if not (tobit.gamma0 and tobit.gamma1):
-            flat[VARIANCE] = "log_flat"
-            weights += [(log_variance, -tobit.gamma0 / 2)]
-            weights += [(algebra.exp(-log_variance), -tobit.gamma1 / 2)]
-        line = line_name("priors", VARIANCE)
-        added = [Factor(line, term, w * ONCE, log_variance) for term, w in weights if w]
-        return proper.with_priors(flat) if flat else proper, added
+        self._titles |= {line_name("likelihood", y): "[tobit] response" for y in tobit.likelihood}
+        return Model(**vars(tobit.lines)), tobit.unwritten_factors
 
     def _blocks(self) -> Iterator[Block]:
         joint, start = self.joint, 0
