@@ -73,7 +73,8 @@ class Interpolant:
 
     def at(self, t: arb) -> arb:
         u = (t - self._centre) / self._half
-        return arb(self._polynomial(u)) + arb(0, self._error(u, 0))
+        value: arb = self._polynomial(u) + arb(0, self._error(u, 0))
+        return value
 
     def taylor_model(self, centre: arb, radius: arb) -> tuple[arb, arb, arb]:
         """The value, the slope and the remainder's bound, as `TaylorModel` has them."""
