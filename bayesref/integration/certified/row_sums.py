@@ -69,7 +69,8 @@ class Interpolant:
         if not axis < RADIUS:
             return arb.pos_inf()
         growth = (axis + (axis * axis - 1).nonnegative_part().sqrt()) ** self._order
-        return (growth * (self._rounding + self._truncation / (RADIUS - axis))).upper()
+        error: arb = growth * (self._rounding + self._truncation / (RADIUS - axis))
+        return error.upper()
 
     def at(self, t: arb) -> arb:
         u = (t - self._centre) / self._half
