@@ -213,3 +213,10 @@ def test_another_distribution_is_never_offered_as_a_spelling(name):
 def test_a_slip_a_style_or_a_synonym_is_mended(typed, meant):
     with pytest.raises(InvalidError, match=f"did you mean {meant}"):
         catalogue.find(typed)
+
+
+def test_an_exact_argument_is_compared_with_pi_on_every_version_of_mpmath():
+    given = {"loc": 0, "concentration": 2, "x": 1, "digits": 8}
+    assert str(evaluate("von_mises.cdf", **given, arithmetic="mpmath")) == str(
+        evaluate("von_mises.cdf", **given)
+    )

@@ -48,7 +48,7 @@ class _Context(mpmath.MPContext):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         usual = self.mpf.mpf_convert_rhs
-        self.mpf.mpf_convert_rhs = staticmethod(
+        self.mpf.mpf_convert_rhs = self.constant.mpf_convert_rhs = staticmethod(
             lambda x: self.convert(x)._mpf_ if type(x) is Fraction else usual(x)
         )
 
