@@ -11,6 +11,7 @@ from bayesref.grading import report, run
 from bayesref.grading.settings import Settings
 from bayesref.reports import check_html, html
 from bayesref.reports.check import plain_text
+from bayesref.reports.progress import progress_on_a_terminal
 
 if TYPE_CHECKING:
     from bayesref.grading.model_code.statement import AnyModel
@@ -59,18 +60,19 @@ def check(
     `target` is a mapping from quantities' names to functions, "module:attribute", the name of a
     built-in adapter, or an `Implementation`. The options are those of `bayesref check`, and
     `quantities` sets them by name or glob: `check(mine, quantities={"beta.*": {"rtol": 1e-6}})`.
-    `progress` is told how many cases, or seconds of a budget, are done, and of how many. After
-    Ctrl-C the report so far is returned.
+    `progress` is told how many cases, or seconds of a budget, are done, and of how many; by
+    default a terminal shows a bar. After Ctrl-C the report so far is returned.
 
     With `model`, a model file or a `Model`, the target is that model's code: a function of its
     parameters, a NumPyro, PyMC or Stan model, or Stan's output. `data` is what the code takes, and
     `map` gives the file's parameters in the code's own: `map="theta = mu + tau*z"`.
     """
-    if model is not None:
+    if model is not None and (settings is not None or executor is not None):
+        raise InvalidError("a model's code is checked in one process, with options by keyword")
+    with progress_on_a_terminal("checking", progress) as advance:
+        if model is None:
+            found = run.check(target, settings, executor=executor, progress=advance, **options)
+            return Report(**vars(found))
         from bayesref.grading.model_code.run import check_model
 
-        if settings is not None or executor is not None:
-            raise InvalidError("a model's code is checked in one process, with options by keyword")
-        return ModelReport(**vars(check_model(target, model, progress=progress, **options)))
-    found = run.check(target, settings, executor=executor, progress=progress, **options)
-    return Report(**vars(found))
+        return ModelReport(**vars(check_model(target, model, progress=advance, **options)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
-from contextlib import nullcontext
 from dataclasses import replace
 
 from bayesref.reports.progress import progress_on_a_terminal
@@ -47,7 +46,7 @@ def check_sampler(
     `progress` is told how many are done, and of how many; by default a terminal shows a bar.
     """
     options = Options(only, tier, draws, seed, alpha, max_bias, timeout)
-    with nullcontext(progress) if progress else progress_on_a_terminal("sampling") as advance:
+    with progress_on_a_terminal("sampling", progress) as advance:
         return SamplerReport.of(run_sampler(sampler, options, jobs, executor, advance))
 
 

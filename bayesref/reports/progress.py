@@ -29,11 +29,15 @@ def progress_on_stderr(doing: str) -> Iterator[Advance]:
 
 
 @contextmanager
-def progress_on_a_terminal(doing: str) -> Iterator[Advance]:
-    """The same, but a log gets nothing."""
-    is_watched = console(stderr=True).is_interactive
-    with progress_on_stderr(doing) if is_watched else nullcontext(lambda *_: None) as progress:
+def progress_on_a_terminal(doing: str, own: Advance | None = None) -> Iterator[Advance]:
+    """For Python's entries: the caller's `own` function, or else a bar if there is a terminal."""
+    is_shown = own is None and console(stderr=True).is_interactive
+    with progress_on_stderr(doing) if is_shown else nullcontext(own or _ignore) as progress:
         yield progress
+
+
+def _ignore(done: int, total: int) -> None:
+    pass
 
 
 @contextmanager
