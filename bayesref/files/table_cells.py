@@ -21,6 +21,7 @@ _DECIMAL = re.compile(
 _HEXADECIMAL = re.compile(r"[+-]?0x[0-9a-f]+(?:\.[0-9a-f]*)?(?:p[+-]?[0-9]{1,4})?", re.IGNORECASE)
 _RATIO = re.compile(r"[+-]?[0-9]{1,400}/[1-9][0-9]{0,400}")
 _NUMBER_LIKE = re.compile(rf"[+\-−]?(?:[0-9]+(?:[.,][0-9]{{3}})*)?[.,]?(?<![0-9])[0-9]+{_EXPONENT}")
+_FORMATTED = re.compile(r"[+\-−(]?[0-9][0-9.,'’\s]*+[%)]?")
 _FLOATS = msgspec.json.Decoder(list[float])
 
 
@@ -58,6 +59,11 @@ def is_value(cell: str) -> bool:
         return bool(cell)
     start = cell[:2000]
     return bool(_NUMBER_LIKE.fullmatch(start)) or to_float(start) is not None
+
+
+def is_formatted_number(cell: str) -> bool:
+    """Whether a cell that `to_float` refuses is a number as a spreadsheet shows it: 8,400.0, 5%."""
+    return is_value(cell) or bool(_FORMATTED.fullmatch(cell))
 
 
 def to_float(cell: str) -> float | None:

@@ -23,7 +23,7 @@ from bayesref.files.table_scan import Comment, Scan, check_size
 
 __all__ = ["Comment", "Table", "is_missing", "read_table"]
 
-_NUMBER_ADVICE = "; write every number with a decimal point, and without thousands separators"
+NUMBER_ADVICE = "; write every number with a decimal point, and without thousands separators"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,7 +108,7 @@ class Table:
         for row, cell in enumerate(block.split(JOINER), start):
             value = cells.to_float(cell)
             if value is None:
-                advice = _NUMBER_ADVICE if cells.is_value(cell) else ""
+                advice = NUMBER_ADVICE if cells.is_value(cell) else ""
                 raise self._bad_cell(row, name, f"is {quoted(cell)}, not a number{advice}")
             if value != value and not allow_missing:
                 shown = quoted(cell) if cell else "the cell is empty"
@@ -202,7 +202,7 @@ class Table:
                         row + block.count(JOINER, 0, found.start()),
                         name,
                         f"is {found[0]}, where {quoted(mark)} may mark decimals or thousands"
-                        + _NUMBER_ADVICE,
+                        + NUMBER_ADVICE,
                     )
             if "," in block and self._decimal_commas:
                 block = _with_decimal_points(block)

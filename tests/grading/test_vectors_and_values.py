@@ -192,6 +192,10 @@ GOOD = '{"quantity": "poisson.mean", "args": {"rate": 2}, "value": 2}'
         ("a.csv", "quantity,rate,value\npoisson.men,2,2\n", "line 2: .*did you mean poisson.mean"),
         ("a.csv", "quantity,shape,rate,value\npareto.mean,2,2,1\n", "scale, which is 1/rate"),
         ("a.csv", "quantity,a,b,value\nbeta.mean,2,,1\n", "line 2: beta.mean needs b"),
+        *(
+            ("a.csv", f'quantity,rate,value\npoisson.mean,8400,"{cell}"\n', "line 2: .*not a plain")
+            for cell in ("8,400.0", "8 400.0", "8'400", "840000%")
+        ),
     ],
     ids=lambda value: value[:20],
 )

@@ -17,7 +17,7 @@ from bayesref.catalogue import Quantity
 from bayesref.errors import InvalidError, at_key, quoted
 from bayesref.files import table_cells
 from bayesref.files.json_lines import is_json_lines, read_objects
-from bayesref.files.tables import Table, read_table
+from bayesref.files.tables import NUMBER_ADVICE, Table, read_table
 from bayesref.grading.adapters.program_lines import as_reply
 from bayesref.grading.answers import STANDARD_ERROR, with_standard_error
 from bayesref.grading.vectors.schema import FORMAT
@@ -86,8 +86,8 @@ def _table_rows(table: Table) -> Iterator[Row]:
             name,
             _of_one_form(catalogue.find(name), args),
             with_standard_error(
-                _answer(value),
-                None if table_cells.is_missing(errors[row]) else _answer(errors[row]),
+                _answer(value, where),
+                None if table_cells.is_missing(errors[row]) else _answer(errors[row], where),
             ),
             where,
             dtypes[row].lower() or None,
@@ -125,9 +125,11 @@ def _cell(text: str) -> Any:
     return text
 
 
-def _answer(text: str) -> Any:
+def _answer(text: str, where: str) -> Any:
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     # Writers leave a cell empty for NaN, so it is a wrong answer and not an unsupported case.
     number = table_cells.to_float(text)
+    if number is None and table_cells.is_formatted_number(text):
+        raise InvalidError(f"{where}: {quoted(text)} is not a plain number{NUMBER_ADVICE}")
     return _cell(text) if number is None else number
