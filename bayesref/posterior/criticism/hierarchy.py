@@ -34,6 +34,9 @@ from bayesref.posterior.small import SmallPosterior
 from bayesref.symbolic.algebra import ONE_TERM, Term, as_term, linear
 from bayesref.symbolic.expressions import Number
 
+MAX_DISTINCT_GROUPS: Final = 10_000
+"""Each one's moments are held at every node of a grid, which takes about 0.3 MB."""
+
 _MOST_PROVED: Final = 40
 """Groups, each of which then takes two integrals of its own."""
 _MOST_DIGITS_ON_THE_GRID: Final = 10
@@ -82,7 +85,7 @@ def group_estimates(
     for line in lines_of(stated):
         if _has_groups(line.dist):
             units = _exposures(stated, line, exposure)
-            found = line.for_each_row(partial(_rows, posterior, stated, line))
+            found = line.for_each_row(partial(_rows, posterior, stated, line), MAX_DISTINCT_GROUPS)
             for (label, row), unit in zip(found.items(), units, strict=True):
                 rows[label] = {name: _per(unit, estimate) for name, estimate in row.items()}
     if not rows:

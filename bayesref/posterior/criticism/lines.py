@@ -32,7 +32,6 @@ from bayesref.symbolic.expressions import (
     with_branches,
 )
 
-MAX_DISTINCT_ROWS: Final = 2_000
 JOINT: Final = "joint"
 """The one name in the draws of a model that is not small, which holds a point in each row."""
 
@@ -77,13 +76,13 @@ class Line:
         across = {name: each[rows] for name, each in self.columns.items()}
         return Replica(self.dist_in_doubles, down | across)
 
-    def for_each_row(self, compute: Callable[[list[int]], list[Row]]) -> dict[str, Row]:
-        """Estimates by the row's label, computed once for rows that are alike."""
+    def for_each_row(self, compute: Callable[[list[int]], list[Row]], most: int) -> dict[str, Row]:
+        """Estimates by the row's label, computed once for each distinct row, up to `most`."""
         _, chosen, kinds = np.unique(self.kinds, return_index=True, return_inverse=True)
-        if len(chosen) > MAX_DISTINCT_ROWS:
+        if len(chosen) > most:
             raise InvalidError(
                 f"{quoted(self.name)} has {len(chosen):,} distinct rows, past the limit of"
-                f" {MAX_DISTINCT_ROWS:,} for values that take an integral each"
+                f" {most:,} for values that take an integral each"
             )
         found = compute(chosen.tolist())
         return {

@@ -33,6 +33,7 @@ STATISTICS: Final[Mapping[str, Statistic]] = {
     "zeros": lambda sets: np.count_nonzero(sets == 0, axis=1),
 }
 MAX_DRAWS: Final = 10_000_000
+MAX_DISTINCT_ROWS: Final = 2_000
 _USUAL_DRAWS: Final = (200, 100_000)
 _USUAL_CELLS: Final = 50_000_000
 _CELLS_AT_ONCE: Final = 500_000
@@ -209,7 +210,7 @@ def predictive_tails(model: Source, *, digits: int | None = None) -> Findings:
     posterior = for_table(stated, digits)
     rows: dict[str, Row] = {}
     for line in _lines(stated, posterior):
-        rows |= line.for_each_row(partial(_row_tails, stated, posterior, line))
+        rows |= line.for_each_row(partial(_row_tails, stated, posterior, line), MAX_DISTINCT_ROWS)
     remark = (
         "lower and upper are the probabilities of a repeat at or below, and at or above, each"
         " value."
