@@ -1,7 +1,8 @@
 """Grade a sampler's output against known distributions, or a model file's exact posterior.
 
 A model that cannot be integrated is held to the identities that every posterior obeys.
-It reads plain tables, Stan CSV, CODA (the index and the chains, in any order) and ArviZ netCDF.
+It reads plain tables, Stan CSV, CODA (the index and the chains, in any order), ArviZ netCDF, and
+NumPy's .npz and .npy.
 
 examples:
   bayesref draws chain*.csv --expect "theta=beta(a=3, b=9)"

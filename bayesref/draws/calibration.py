@@ -120,6 +120,3 @@ def rank_among(truth: float, chains: Floats, rng: np.random.Generator) -> int | 
     lengths = np.full(len(chains), chains.shape[1])
     found = ranks_among(np.array([truth]), chains.reshape(1, -1), lengths, rng)
     return None if found is None else int(found[0])
-
-
-calibrate = least_uniform

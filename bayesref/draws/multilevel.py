@@ -66,7 +66,7 @@ def _first_number(stem: str, size: int, columns: Mapping[str, str]) -> int | Non
     return next((first for first in (0, 1) if found == list(range(first, first + size))), None)
 
 
-def _other_orders(index: Index) -> Iterator[tuple[str, list[int]]]:
+def other_orders(index: Index) -> Iterator[tuple[str, list[int]]]:
     """Likely wrong orders. Each has words, and the label's position for each place in the draws."""
     places = list(range(len(index.labels)))
     if index.codes is not None:
@@ -88,7 +88,7 @@ def rivals(
     vectors = [q for q in model.joint.quantities if q.index and q.names[0] in marginals]
     for index in dict.fromkeys(q.index for q in vectors if q.index):
         own = [q for q in vectors if q.index is index]
-        for how, order in _other_orders(index):
+        for how, order in other_orders(index):
             if order != sorted(order):
                 moved = {
                     name: marginals[q.names[k]]

@@ -184,7 +184,7 @@ class SmallPosterior(Posterior):
         flat = self._estimates(("modes", term), compute, width)
         rows = [flat[k : k + width] for k in range(0, len(flat), width)]
         unplaced = Estimate(
-            "undecided", False, "there is a pole, which fixes only some coordinates"
+            "undecided", False, "the density has a pole, at which this parameter is not determined"
         )
         for row in (row for row in rows if row[-1].enclosure is INF):
             row[:-1] = [unplaced if each.undecided else each for each in row[:-1]]

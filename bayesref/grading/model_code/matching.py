@@ -16,7 +16,7 @@ import numpy as np
 
 from bayesref import catalogue
 from bayesref.declarations.kinds import Role
-from bayesref.draws.multilevel import _other_orders
+from bayesref.draws.multilevel import other_orders
 from bayesref.errors import InvalidError, quoted
 from bayesref.grading.adapters.models.names import PARAMETERS
 from bayesref.grading.answers import read_answer
@@ -161,7 +161,7 @@ def _stated_orders(form: Form, own: Parameters) -> dict[str, list[int]]:
 def _usual_orders(index: Index) -> dict[str, list[int]]:
     """The other orders in which R, pandas and the like number a column's labels."""
     found = {tuple(range(len(index.labels))): ""}
-    for how, order in _other_orders(index) if index.codes is not None else ():
+    for how, order in other_orders(index) if index.codes is not None else ():
         if "appearance" in how or "sorted" in how:
             found.setdefault(tuple(order), how)
     return {how: list(order) for order, how in found.items() if how}

@@ -12,7 +12,7 @@ from bayesref.declarations.kinds import Role
 from bayesref.distributions.location_scale import SymmetricLocationScale
 from bayesref.distributions.symmetric import Symmetric
 from bayesref.draws.mistakes import misread_lines
-from bayesref.draws.multilevel import _other_orders
+from bayesref.draws.multilevel import other_orders
 from bayesref.errors import BayesrefError
 from bayesref.grading.model_code.forms import Form
 from bayesref.grading.model_code.matching import location_and_scale
@@ -143,7 +143,7 @@ def _other_indices(statement: Statement, line: str) -> Iterator[Mistake]:
             "read one too far, and the last is repeated, as JAX does with labels from 1": (
                 places + 1
             ).clip(max=places[-1]),
-            **{how: np.argsort(order) for how, order in _other_orders(index)},
+            **{how: np.argsort(order) for how, order in other_orders(index)},
         }
         for chosen in [own, *([p] for p in own if len(own) > 1)]:
             for how, order in orders.items():

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesref.draws.calibration import TOP_RANK, calibrate, rank_among
+from bayesref.draws.calibration import TOP_RANK, least_uniform, rank_among
 from bayesref.draws.marginal import Floats
 from bayesref.draws.parameter import Sample
 from bayesref.draws.sequential import Evidence, settle, weigh_jointly
@@ -176,7 +176,7 @@ class Calibration:
             for name, rank in self._ranks(_simulated(self._rng, self._prior)).items():
                 ranks[name].append(rank)
                 requests[name].append(self._sampler.request)
-        name, evidence = calibrate(ranks)
+        name, evidence = least_uniform(ranks)
         self.witness = requests[name][np.abs(np.array(ranks[name]) - TOP_RANK / 2).argmax()]
         return evidence
 

@@ -79,16 +79,17 @@ def taylor_models_on(cells: Array, *, across_kinks: bool = False) -> TaylorModel
 def by_formula(frame: Frame, term: Term, extra: Term) -> Bounder:
     """Bounds from the formula. `extra` ≥ 0 counts towards the upper bound and the roughness."""
     across_kinks = bool(frame.breaks) and not kinks(extra)
+    with_extra = term + extra
 
     def some(cells: Array, floor: Array) -> Array:
         found = np.full((4, len(cells)), -np.inf)
         intervals = intervals_on(cells)
-        low, high = intervals(term + extra)
+        low, high = intervals(with_extra)
         found[0], found[1] = high[..., 0], intervals(term).low[..., 0]
         found[3] = UNRESOLVED + (high - low)[..., 0]
         if (live := ~(found[0] < floor)).any():
             models = taylor_models_on(cells[live], across_kinks=across_kinks)
-            whole, own = models(term + extra), models(term)
+            whole, own = models(with_extra), models(term)
             # A constant's remainder and reach are plain zeros, and not arrays.
             rest, reach = ((size + 0 * whole.value)[..., 0] for size in (whole.rest, whole.reach))
             top = whole.value[..., 0] + reach
