@@ -22,7 +22,8 @@ from bayesref.integration.certified.integrals import (
     integrals,
     mass_within,
 )
-from bayesref.integration.certified.segments import Segment, T, local, taylor_model_at, value_at
+from bayesref.integration.certified.row_sums import T
+from bayesref.integration.certified.segments import Segment
 from bayesref.integration.problem import Problem, Subdomain
 from bayesref.numerics import quadrature
 from bayesref.numerics.exact import ZERO, Exact, Extended, Infinity
@@ -87,8 +88,8 @@ class _Rewritten(Segment):
 
 def _height_and_slope(segment: Segment, t: arb) -> tuple[arb, arb]:
     """Of the log density of t. The slope only sizes panels, and is 0 where it is not known."""
-    slope = local(taylor_model_at(t, 1), segment.log_weight).slope
-    return value_at(segment.log_weight, t), abs(slope) if slope.is_finite() else arb(0)
+    slope = segment.local(segment.log_weight, t, arb(1)).slope
+    return segment.value_at(segment.log_weight, t), abs(slope) if slope.is_finite() else arb(0)
 
 
 class Standardised(CertifiedEngine):
@@ -142,7 +143,8 @@ class Standardised(CertifiedEngine):
             edge = segment.breaks[place - (side < 0)]
             key = segment, side, edge
             if abs(slope * (edge - t)) < _STEEP and (
-                key in self._beyond_breaks or abs(value_at(segment.log_weight, edge)) < _LARGE_LOG
+                key in self._beyond_breaks
+                or abs(segment.value_at(segment.log_weight, edge)) < _LARGE_LOG
             ):
                 if key not in self._beyond_breaks:
                     self._beyond_breaks[key] = self._from(segment, edge, side)
@@ -196,7 +198,7 @@ class Standardised(CertifiedEngine):
 
     def bulk_points(self) -> list[arb]:
         return [
-            value_at(segment.x, cell.centre)
+            segment.value_at(segment.x, cell.centre)
             for segment in self.segments
             for cell, mass in self._filled_cells(segment)
             if mass > self._evidence / 50

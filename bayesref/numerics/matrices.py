@@ -4,7 +4,6 @@ Only `is_positive_definite` branches on an entry's value, so the rest runs on an
 """
 
 from collections.abc import Sequence
-from math import prod
 from typing import Any, TypeAlias
 
 from flint import fmpq, fmpq_mat
@@ -66,11 +65,6 @@ def _eliminated(matrix: Matrix) -> tuple[list[Entry], list[list[Entry]]]:
                 kept = [0 if j == k else entry for j, entry in enumerate(row)]
                 rows[i] = [a - row[k] * b for a, b in zip(kept, rows[k], strict=True)]
     return pivots, rows
-
-
-def determinant(matrix: Matrix) -> Entry:
-    """The determinant of a positive-definite matrix: the product of its pivots."""
-    return fmpq_mat(matrix).det() if _is_exact(matrix) else prod(_eliminated(matrix)[0])
 
 
 def inverse(matrix: Matrix) -> list[list[Entry]]:

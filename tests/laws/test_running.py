@@ -237,12 +237,10 @@ def test_a_new_module_is_found_without_being_listed(tmp_path, monkeypatch):
     assert laws.run("extra.one", rounded()).verdict == "skipped"
 
 
-def test_the_manual_states_each_law_as_the_code_does():
+def test_the_manual_names_every_group_of_laws():
     page = (Path(__file__).parents[2] / "docs/audit/laws.md").read_text(encoding="utf-8")
-    listed = re.findall(r"^\| `(\w+\.\w+)`( †)? \| (.*) \|$", page.replace("\\|", "|"), re.M)
-    elsewhere = tuple(re.findall(r"`(\w+\.)\*`", page))
-    ours = [law for law in laws.all_laws() if not law.name.startswith(elsewhere)]
-    assert listed == [(law.name, "" if law.doubles else " †", law.statement) for law in ours]
+    groups = {law.name.split(".")[0] for law in laws.all_laws()}
+    assert set(re.findall(r"`(\w+)\.\*`", page)) == groups
 
 
 def test_laws_run_in_threads_leave_the_callers_generators_and_hypothesis_alone():

@@ -30,7 +30,6 @@ def test_each_operation_is_numpys(number):
             (matrices.symmetrised(other), (FACTOR + FACTOR.T) / 2),
             (matrices.scaled(other, 3), 3 * FACTOR),
             (matrices.diagonal(other), np.diag(FACTOR)),
-            (matrices.determinant(matrix), 24**2),
             (matrices.inverse(matrix), np.linalg.inv(MATRIX)),
         ]:
             assert doubles(found) == pytest.approx(truth, rel=1e-13)

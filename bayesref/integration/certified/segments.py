@@ -5,8 +5,7 @@ from typing import Final, NamedTuple
 
 from flint import arb, fmpq
 
-from bayesref.integration.certified.row_sums import RADIUS, RowSums
-from bayesref.integration.certified.row_sums import T as T
+from bayesref.integration.certified.row_sums import RADIUS, RowSums, T
 from bayesref.integration.problem import Subdomain, constrained, is_whole_line
 from bayesref.numerics.transforms import Transform
 from bayesref.symbolic.algebra import Array, Term, log, substitute
@@ -53,17 +52,6 @@ def local(models: TaylorModels, term: Term) -> Local:
     value, slopes, rest = models(term)
     models.forget_rows()
     return Local(*(BALLS.array(x).item() for x in (value, slopes.get(0, 0), rest)))
-
-
-def taylor_model_at(centre: arb, radius: arb | int) -> TaylorModels:
-    """For a formula with no rows of data. `Segment.local` is quicker for one that has many."""
-    return RowSums().taylor_models(centre, arb(radius))
-
-
-def value_at(term: Term, t: arb) -> arb:
-    """For a formula with no rows of data. `Segment.value_at` is quicker for one that has many."""
-    value: arb = RowSums().points([t])(term).item()
-    return value
 
 
 class Cell:
