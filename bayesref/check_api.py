@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from bayesref.errors import InvalidError
 from bayesref.grading import report, run
 from bayesref.grading.settings import Settings
+from bayesref.progress import progress_on_a_terminal
 from bayesref.reports import check_html, html
 from bayesref.reports.check import plain_text
-from bayesref.reports.progress import progress_on_a_terminal
 
 if TYPE_CHECKING:
     from bayesref.grading.model_code.statement import AnyModel

@@ -11,9 +11,9 @@ from bayesref.draws.simulations import Fit, Simulations
 from bayesref.errors import InvalidError, quoted
 from bayesref.posterior.model import Model
 from bayesref.posterior.model_file import load_model
+from bayesref.progress import progress_on_a_terminal
 from bayesref.reports.calibration import CalibrationReport
 from bayesref.reports.draws import DrawsReport
-from bayesref.reports.progress import progress_on_a_terminal
 
 if TYPE_CHECKING:
     from bayesref.draws.models import AnyModel

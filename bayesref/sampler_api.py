@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
 
-from bayesref.reports.progress import progress_on_a_terminal
+from bayesref.progress import progress_on_a_terminal
 from bayesref.reports.testbed import SamplerReport, explanation
 from bayesref.testbed.calling import Sampler
 from bayesref.testbed.run import (

@@ -21,7 +21,7 @@ from bayesref.grading.run import check, grade_answered
 from bayesref.grading.run.plan import without_inputs
 from bayesref.grading.settings import Settings
 from bayesref.reports.check_words import explanation, failure_lines
-from bayesref.reports.text import printable
+from bayesref.text import printable
 
 if TYPE_CHECKING:
     import pytest

@@ -15,7 +15,7 @@ from typing import NoReturn
 
 from bayesref.cli import status
 from bayesref.errors import BayesrefError, InvalidError, UndecidedError, quoted, suggestion
-from bayesref.reports.text import printable
+from bayesref.text import printable
 from bayesref.version import __version__
 
 _SECTIONS = {

@@ -35,9 +35,9 @@ from bayesref.grading.run import check, grade_answered
 from bayesref.grading.settings import DEFAULT_TIMEOUT, Settings
 from bayesref.grading.settings.options import AUTOMATIC
 from bayesref.grading.settings.pyproject import COMMAND_LINE_KEYS, find_config
+from bayesref.progress import Advance, progress_on_stderr
 from bayesref.reports import check_html, junit
 from bayesref.reports.check import show
-from bayesref.reports.progress import Advance, progress_on_stderr
 from bayesref.reports.terminal import console
 
 MEMORY: Final = Path(".bayesref")

@@ -10,7 +10,7 @@ examples:
 
 import argparse
 
-from bayesref.cli.findings import add_digits, run_table
+from bayesref.cli.findings import add_digits, show
 from bayesref.posterior.criticism import compare
 
 
@@ -25,6 +25,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    return run_table(
-        options, lambda: compare(options.models, weights=options.weights, digits=options.digits)
-    )
+    return show(compare(options.models, weights=options.weights, digits=options.digits), options)

@@ -12,7 +12,7 @@ examples:
 
 import argparse
 
-from bayesref.cli.findings import add_digits, run_table
+from bayesref.cli.findings import add_digits, show
 from bayesref.errors import InvalidError
 from bayesref.posterior.criticism import bayes_estimate
 
@@ -33,4 +33,4 @@ def run(options: argparse.Namespace) -> int:
             raise InvalidError("give either --loss, or both --under and --over")
         loss = sides
     given = {"parameter": options.parameter, "digits": options.digits}
-    return run_table(options, lambda: bayes_estimate(options.model, loss, **given))
+    return show(bayes_estimate(options.model, loss, **given), options)

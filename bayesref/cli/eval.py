@@ -9,12 +9,12 @@ examples:
 import argparse
 import json
 import sys
-from contextlib import AbstractContextManager, nullcontext
 
 from bayesref import catalogue
 from bayesref.cli import status
 from bayesref.cli.options import add_precision, named_values
 from bayesref.numerics.guesses import do_without_scipy
+from bayesref.progress import spinner
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def run(options: argparse.Namespace) -> int:
     do_without_scipy()
     quantity = catalogue.find(options.quantity)
     arguments = named_values(options.arguments, "each argument")
-    with _spinner():
+    with spinner():
         result = quantity.evaluate(arguments, options.digits, options.arithmetic)
     if options.json:
         print(json.dumps(result.to_json()))
@@ -37,12 +37,3 @@ def run(options: argparse.Namespace) -> int:
         estimate = result.to_json()["error_estimate"]
         print(f"not certified: the relative error is estimated at {estimate}", file=sys.stderr)
     return status.PASS
-
-
-def _spinner() -> AbstractContextManager[object]:
-    """Only a terminal pays for the import, which takes about as long as most values."""
-    if not sys.stderr.isatty():
-        return nullcontext()
-    from bayesref.reports.progress import spinner
-
-    return spinner()

@@ -4,13 +4,11 @@ import argparse
 import json
 import math
 import sys
-from collections.abc import Callable
 
 from bayesref.cli import status
 from bayesref.errors import InvalidError, UndefinedError, quoted
 from bayesref.posterior.findings import DIGITS_ON_SCREEN, Findings
 from bayesref.reports.criticism import print_findings
-from bayesref.reports.progress import spinner
 
 
 def add_digits(parser: argparse.ArgumentParser) -> None:
@@ -27,12 +25,6 @@ def assignment(word: str, form: str) -> tuple[str, str]:
     if not equals or "(" in name:
         raise InvalidError(f"write {form}, not {quoted(word)}")
     return name.strip(), value.strip()
-
-
-def run_table(options: argparse.Namespace, compute: Callable[[], Findings]) -> int:
-    with spinner():
-        findings = compute()
-    return show(findings, options)
 
 
 def show(findings: Findings, options: argparse.Namespace) -> int:

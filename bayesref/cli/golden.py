@@ -16,8 +16,8 @@ from bayesref import golden
 from bayesref.catalogue.own_families import OWN_FAMILIES
 from bayesref.cli import status
 from bayesref.golden.norrander import VARIABLE
+from bayesref.progress import progress_on_stderr
 from bayesref.reports.golden import print_regeneration, regeneration_json
-from bayesref.reports.progress import progress_on_stderr
 
 
 def add_places(parser: argparse.ArgumentParser) -> None:

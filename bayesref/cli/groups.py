@@ -11,7 +11,7 @@ examples:
 
 import argparse
 
-from bayesref.cli.findings import add_digits, run_table
+from bayesref.cli.findings import add_digits, show
 from bayesref.posterior.criticism import group_estimates
 
 
@@ -23,4 +23,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     given = {"exposure": options.exposure, "digits": options.digits}
-    return run_table(options, lambda: group_estimates(options.model, **given))
+    return show(group_estimates(options.model, **given), options)

@@ -17,9 +17,9 @@ from pathlib import Path
 from bayesref.cli import status
 from bayesref.errors import InvalidError
 from bayesref.posterior import Model, Posterior, load_model
+from bayesref.progress import spinner
 from bayesref.reports import pictures
 from bayesref.reports.posterior import print_posterior
-from bayesref.reports.progress import spinner
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

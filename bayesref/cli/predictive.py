@@ -11,7 +11,7 @@ examples:
 
 import argparse
 
-from bayesref.cli.findings import add_digits, run_table
+from bayesref.cli.findings import add_digits, show
 from bayesref.errors import InvalidError
 from bayesref.posterior.criticism import predictive_check, predictive_tails
 
@@ -28,9 +28,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     if not options.rows:
-        return run_table(
-            options, lambda: predictive_check(options.model, draws=options.draws, seed=options.seed)
-        )
+        findings = predictive_check(options.model, draws=options.draws, seed=options.seed)
+        return show(findings, options)
     if options.draws is not None:
         raise InvalidError("--rows integrates, so it takes no --draws")
-    return run_table(options, lambda: predictive_tails(options.model, digits=options.digits))
+    return show(predictive_tails(options.model, digits=options.digits), options)

@@ -14,8 +14,8 @@ from bayesref.cli.findings import add_digits, assignment, show
 from bayesref.errors import InvalidError
 from bayesref.posterior.criticism import sensitivity
 from bayesref.posterior.criticism.priors import DEFAULT_STEPS, spaced
+from bayesref.progress import spinner
 from bayesref.reports import pictures
-from bayesref.reports.progress import spinner
 from bayesref.reports.sensitivity_plot import plot_sensitivity
 
 

@@ -25,7 +25,7 @@ from bayesref.cli import status
 from bayesref.errors import InvalidError, quoted
 from bayesref.files.atomic import replacing
 from bayesref.grading.adapters.user_code import described, imported
-from bayesref.reports.progress import progress_on_stderr
+from bayesref.progress import progress_on_stderr
 from bayesref.reports.terminal import console
 from bayesref.reports.testbed import listing
 from bayesref.sampler_api import check_sampler

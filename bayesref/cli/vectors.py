@@ -26,7 +26,7 @@ from bayesref.grading.diagnosis import MISTAKES
 from bayesref.grading.settings import Settings
 from bayesref.grading.vectors import writing
 from bayesref.grading.vectors.schema import FORMAT, schema
-from bayesref.reports.progress import progress_on_stderr
+from bayesref.progress import progress_on_stderr
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -20,9 +20,9 @@ from bayesref.cli import status
 from bayesref.cli.golden import add_places
 from bayesref.errors import InvalidError, quoted
 from bayesref.pool import usable_cores
-from bayesref.reports.progress import progress_on_stderr
-from bayesref.reports.text import printable
+from bayesref.progress import progress_on_stderr
 from bayesref.reports.verify import audit_json, print_audit
+from bayesref.text import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

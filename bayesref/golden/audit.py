@@ -17,6 +17,7 @@ from bayesref.golden.findings import Audit, Finding, finding_of_error
 from bayesref.golden.law_checks import Search, check_law, law_names, replay_law
 from bayesref.golden.naming import added_since, named, selected, unrecorded
 from bayesref.golden.records import Case, Claim, Misprint, TobitClaim
+from bayesref.progress import Advance, progress_on_a_terminal
 
 if TYPE_CHECKING:
     from bayesref.posterior.tobit import TobitModel
@@ -53,7 +54,7 @@ def verify(
     longer: int = 1,
     tier: str = "ordinary",
     jobs: int = 1,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Advance | None = None,
 ) -> Audit:
     """Audit a folder of golden files, by default this package's own, and run the laws.
 
@@ -67,7 +68,8 @@ def verify(
     files = store.load(folder)
     wanted = _names(files, only)
     search = Search(seed, longer, tier_named(tier).name)
-    results = _run_all(list(_tasks(files, wanted, data, search)), jobs, progress)
+    with progress_on_a_terminal("verifying", progress) as advance:
+        results = _run_all(list(_tasks(files, wanted, data, search)), jobs, advance)
     found = {finding.name: finding for findings in results for finding in findings}
     places = {"--golden": None if golden is None else folder, "--norrander": data}
     return Audit(seed, longer, [_with_replay(found[name], places) for name in wanted])
@@ -79,9 +81,7 @@ def replay(law: str, stored: Mapping[str, Any]) -> Audit:
     return Audit(None, 1, [_with_replay(replay_law(law, stored), {})])
 
 
-def _run_all(
-    tasks: list[Task], jobs: int, progress: Callable[[int, int], None]
-) -> list[list[Finding]]:
+def _run_all(tasks: list[Task], jobs: int, progress: Advance) -> list[list[Finding]]:
     results: list[list[Finding]] = []
 
     def take(findings: list[Finding]) -> None:

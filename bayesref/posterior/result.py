@@ -13,7 +13,7 @@ from bayesref.errors import InvalidError, quoted
 from bayesref.numerics.exact import Infinity, exact
 from bayesref.posterior.estimates import Estimate
 from bayesref.posterior.findings import Findings, attempt, derived, lacking
-from bayesref.posterior.progress import announce
+from bayesref.progress import announce, spinner
 from bayesref.symbolic.algebra import Array
 
 if TYPE_CHECKING:
@@ -280,6 +280,7 @@ class Posterior(ABC):
     def parameters(self) -> dict[str, MarginalPosterior]:
         return {name: MarginalPosterior(self, name) for name in self.names}
 
+    @spinner()
     def summary(self, means: Sequence[str] = (), probabilities: Sequence[str] = ()) -> "Summary":
         """What `bayesref posterior` reports, with these further means and probabilities."""
         from bayesref.posterior.summary import Summary
@@ -328,6 +329,7 @@ class Posterior(ABC):
         rows = {name: self._table_row(name, mass) for name in self.names}
         return Findings("posterior", "parameter", rows, self.digits, tuple(remarks))
 
+    @spinner()
     def to_frame(self, mass: object = None) -> "pd.DataFrame":
         """Each parameter's `row` in doubles, with a column of errors for each column of values."""
         return self._table(self.mass if mass is None else mass).to_frame(errors=True)

@@ -17,9 +17,9 @@ from bayesref.posterior import distributions
 from bayesref.posterior.estimates import Estimate
 from bayesref.posterior.findings import derived
 from bayesref.posterior.methods import Methods, as_estimate
-from bayesref.posterior.progress import steps
 from bayesref.posterior.result import Hdr, ModelFacts, Posterior, probability
 from bayesref.posterior.scope import Scope
+from bayesref.progress import steps
 from bayesref.symbolic import expressions
 from bayesref.symbolic.algebra import Array, Term, rational
 from bayesref.symbolic.evaluation import Points

@@ -12,9 +12,9 @@ from bayesref.errors import listed
 from bayesref.numerics.exact import HALF
 from bayesref.numerics.working import session
 from bayesref.posterior.estimates import Estimate, each_estimate
-from bayesref.posterior.progress import steps
 from bayesref.posterior.result import Hdr, Posterior
 from bayesref.posterior.small import SmallPosterior
+from bayesref.progress import steps
 
 MOST_IN_COVARIANCE: Final = 30
 

@@ -9,7 +9,7 @@ from bayesref.draws.simulations import CalibrationResult, QuantityResult
 from bayesref.reports.base import WithPage
 from bayesref.reports.draws_plot import ecdf_plot
 from bayesref.reports.terminal import GAP, VERDICT_STYLES, aligned
-from bayesref.reports.text import printable
+from bayesref.text import printable
 
 _BINS = 8
 _BARS = " ▁▂▃▄▅▆▇█"

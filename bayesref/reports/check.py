@@ -12,7 +12,7 @@ from bayesref.errors import listed
 from bayesref.grading.report import QuantityReport, Report
 from bayesref.reports import check_words as words
 from bayesref.reports.terminal import GAP, aligned, column_widths, room_on
-from bayesref.reports.text import printable
+from bayesref.text import printable
 
 _COLOURS: Final = {
     "pass": "green",

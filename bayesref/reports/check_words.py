@@ -10,7 +10,7 @@ from bayesref.grading.answers import leaves, shaped_like
 from bayesref.grading.judging.arguments import as_words
 from bayesref.grading.report import NOT_GRADED, Failure, Fault, QuantityReport, Report, TierReport
 from bayesref.numerics.floats import FLOAT64, FORMATS, FloatFormat
-from bayesref.reports.text import printable
+from bayesref.text import printable
 from bayesref.version import __version__
 
 _MOST_SHOWN: Final = 400

@@ -5,7 +5,7 @@ from rich.cells import cell_len
 from bayesref.posterior.criticism import Findings
 from bayesref.posterior.findings import STANDARD_ERROR
 from bayesref.reports.terminal import GAP, console, ruled
-from bayesref.reports.text import printable
+from bayesref.text import printable
 
 _HEADINGS = {
     "bic": "BIC",

@@ -12,7 +12,7 @@ from bayesref.errors import listed
 from bayesref.reports.base import WithPage
 from bayesref.reports.draws_plot import ecdf_plot
 from bayesref.reports.terminal import GAP, VERDICT_STYLES, aligned, column_widths, room_on
-from bayesref.reports.text import printable
+from bayesref.text import printable
 
 _URGENCY = {"fail": 0, "inconclusive": 1, "pass": 2}
 _HEADINGS = ("mean", "expected", "sd", "expected", "bias (sd)", "ESS", "R-hat")

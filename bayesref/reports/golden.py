@@ -8,7 +8,7 @@ from msgspec import to_builtins
 
 from bayesref.golden import Change, Regeneration
 from bayesref.golden.store import line_of
-from bayesref.reports.text import printable
+from bayesref.text import printable
 
 
 def regeneration_json(plan: Regeneration, *, written: bool) -> dict[str, Any]:

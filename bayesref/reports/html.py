@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bayesref.files.atomic import replacing
-from bayesref.reports.text import printable_lines
+from bayesref.text import printable_lines
 from bayesref.version import __version__
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from xml.etree import ElementTree as xml
 
 from bayesref.grading.report import QuantityReport, Report
 from bayesref.reports.check_words import explanation, tier_lines
-from bayesref.reports.text import printable, printable_lines
+from bayesref.text import printable, printable_lines
 
 
 def add(parent: xml.Element, tag: str, text: str = "", **attributes: object) -> xml.Element:

@@ -10,7 +10,7 @@ from bayesref.errors import listed
 from bayesref.grading.model_code.conclusion import ModelFailure
 from bayesref.grading.report import Fault, QuantityReport, Report
 from bayesref.reports import check_words as words
-from bayesref.reports.text import printable
+from bayesref.text import printable
 
 _COLOURS: Final = {"pass": "green", "fail": "bold red"}
 _MOST_NAMES: Final = 6

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Final
 
 from bayesref.errors import InvalidError, quoted
 from bayesref.files.atomic import replacing
-from bayesref.reports.text import printable
+from bayesref.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,7 +7,7 @@ from rich.console import Console
 
 from bayesref.posterior.summary import Summary
 from bayesref.reports.terminal import GAP, console, room_on, ruled
-from bayesref.reports.text import printable
+from bayesref.text import printable
 
 _WIDEST_LABEL = 28
 

@@ -11,9 +11,9 @@ from rich.text import Text
 from bayesref.reports import junit
 from bayesref.reports.base import Printed
 from bayesref.reports.terminal import GAP, VERDICT_STYLES, aligned
-from bayesref.reports.text import printable
 from bayesref.testbed.results import SamplerResult, TargetResult
 from bayesref.testbed.target import Target
+from bayesref.text import printable
 
 _FINDINGS_SHOWN: Final = 2
 _FINDINGS_EXPLAINED: Final = 12

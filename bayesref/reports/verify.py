@@ -16,8 +16,8 @@ from rich.text import Text
 from bayesref.golden import Audit, Finding
 from bayesref.golden.store import line_of
 from bayesref.reports.terminal import VERDICT_STYLES, console
-from bayesref.reports.text import printable, printable_lines
 from bayesref.reports.verify_tables import Section, sections
+from bayesref.text import printable, printable_lines
 
 MOST_PROBLEMS: Final = 20
 

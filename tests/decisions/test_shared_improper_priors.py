@@ -9,7 +9,7 @@ import bayesref
 from bayesref.errors import UndefinedError
 from bayesref.posterior.criticism import compare
 from bayesref.posterior.criticism.shared_priors import require_shared_priors
-from bayesref.posterior.progress import watched
+from bayesref.progress import watched
 
 Y = [1.2, 2.4, 1.3, 1.3, 0.0, 1.0, 1.8, 0.8]
 X = [1, 2, 3, 4, 5, 6, 7, 9]

@@ -25,13 +25,14 @@ from bayesref.posterior.findings import (
     precision_of,
 )
 from bayesref.posterior.model import Model
-from bayesref.posterior.progress import steps
 from bayesref.posterior.result import Criteria, Posterior
 from bayesref.posterior.tobit import TobitModel
+from bayesref.progress import spinner, steps
 
 _WEIGHTS: Final = Argument("weights", Weights.__metadata__[0], None)  # type: ignore[attr-defined]
 
 
+@spinner()
 def compare(
     models: Mapping[str, Source] | Iterable[Source],
     *,

@@ -26,11 +26,11 @@ from bayesref.posterior.distributions import Distribution, Family
 from bayesref.posterior.estimates import Estimate
 from bayesref.posterior.findings import Findings, Row, derived
 from bayesref.posterior.model import Model
-from bayesref.posterior.progress import announce
 from bayesref.posterior.result import Posterior
 from bayesref.posterior.rows import Rows
 from bayesref.posterior.scope import Scope, fixed_values, is_zero
 from bayesref.posterior.small import SmallPosterior
+from bayesref.progress import announce, spinner
 from bayesref.symbolic.algebra import ONE_TERM, Term, as_term, linear
 from bayesref.symbolic.expressions import Number
 
@@ -62,6 +62,7 @@ def _conditional_moments(dist: Family, arguments: Mapping[str, Term], y: Term) -
     return (arguments["r"] + y) * scale, (arguments["r"] + y) * scale**2
 
 
+@spinner()
 def group_estimates(
     model: Source, *, exposure: str | None = None, digits: int | None = None
 ) -> Findings:

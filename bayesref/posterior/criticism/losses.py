@@ -22,10 +22,10 @@ from bayesref.posterior.estimates import Estimate
 from bayesref.posterior.findings import Findings, Row, derived, lacking
 from bayesref.posterior.methods import MAX_DIGITS, USUAL_DIGITS
 from bayesref.posterior.model import Model
-from bayesref.posterior.progress import steps
 from bayesref.posterior.result import Posterior
 from bayesref.posterior.scope import Scope
 from bayesref.posterior.small import SmallPosterior
+from bayesref.progress import spinner, steps
 from bayesref.symbolic.algebra import Term, variable
 from bayesref.symbolic.evaluation import Points
 from bayesref.symbolic.expressions import Call, Name, Number, Tree, names, on_arrays, parse
@@ -38,6 +38,7 @@ _BOUNDED: Final = "The least risk was found by a search with bounds in doubles, 
 _SCANNED: Final = "The loss is a Python function, so a narrow minimum elsewhere cannot be excluded."
 
 
+@spinner()
 def bayes_estimate(
     model: Source | Posterior,
     loss: str | tuple[str, str] | Callable[..., Any] = "squared",

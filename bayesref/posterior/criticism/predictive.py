@@ -17,10 +17,10 @@ from bayesref.posterior.distributions import Censored, trees_of
 from bayesref.posterior.estimates import Estimate
 from bayesref.posterior.findings import STANDARD_ERROR, Findings, Row, as_written
 from bayesref.posterior.model import Model
-from bayesref.posterior.progress import steps
 from bayesref.posterior.result import BATCHES, Posterior
 from bayesref.posterior.rows import Rows
 from bayesref.posterior.small import SmallPosterior
+from bayesref.progress import spinner, steps
 
 Statistic = Callable[[Floats], Any]
 """From an array with one data set in each row, to one number for each."""
@@ -61,6 +61,7 @@ def _points(posterior: Posterior, count: int, random: np.random.Generator) -> Va
     return {name: values[chosen] for name, values in points.items()}
 
 
+@spinner()
 def predictive_check(
     model: Source,
     statistics: Mapping[str, Statistic] | None = None,
@@ -200,6 +201,7 @@ def _tails(seen: float, repeats: Floats) -> Row:
     }
 
 
+@spinner()
 def predictive_tails(model: Source, *, digits: int | None = None) -> Findings:
     """Posterior predictive p-values of each observation, by integration.
 

@@ -7,8 +7,9 @@ from typing import Any, Final
 import numpy as np
 from flint import fmpq
 
+from bayesref import progress
 from bayesref.errors import InvalidError, at_key, quoted
-from bayesref.posterior import distributions, progress
+from bayesref.posterior import distributions
 from bayesref.posterior.criticism.comparison import bayes_factor
 from bayesref.posterior.criticism.fits import (
     TABLE_DIGITS,
@@ -31,6 +32,7 @@ DEFAULT_STEPS: Final = 13
 Priors = Mapping[str, str | Iterable[str]]
 
 
+@progress.spinner()
 def sensitivity(
     model: Source,
     priors: Priors | None = None,

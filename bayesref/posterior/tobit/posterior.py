@@ -29,6 +29,7 @@ from bayesref.posterior.tobit.simulation import (
     Simulation,
     mixed_draws,
 )
+from bayesref.progress import spinner
 
 _GIBBS: Final = "a long Gibbs run (--gibbs; simulate in Python) gives Monte Carlo estimates"
 
@@ -120,6 +121,7 @@ class TobitPosterior(CensoredPosterior):
     def _table_row(self, name: str, mass: object) -> dict[str, Estimate]:
         return self.row(name, mass) | {"mode": self.mode()[name]}
 
+    @spinner()
     def summary(self, means: Sequence[str] = (), probabilities: Sequence[str] = ()) -> Summary:
         """It is undecided if digits were asked for, and any estimate but a mode has fewer."""
         level_in_doubles(self.mass, "mass")
