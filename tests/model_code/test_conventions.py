@@ -210,3 +210,15 @@ def test_code_in_other_units():
     assert graded(density, schools(), map=maps, cases=40).verdict == "pass"
     report = graded(partial(density, sd=5), schools(), map=maps, cases=40)
     assert [each[1:] for each in found(report)] == [("[priors] mu",)]
+
+
+@pytest.mark.parametrize("spread", ["variance=v", "precision=1/v"])
+def test_a_vector_that_is_not_centred_may_have_a_variance_or_a_precision(spread):
+    priors = {"v": "exponential(scale=9)", "theta[g]": f"normal(mean=1, {spread})"}
+    data = {"y": EFFECT, "g": np.arange(8)}
+    model = Model(priors, {"y": "normal(mean=theta[g], sd=9)"}, data)
+
+    def code(v, z):
+        return -v / 9 + normal(z, 0, 1) + normal(EFFECT, 1 + np.sqrt(v) * z, 9)
+
+    assert graded(code, model, own={"v": None, "z": None}).verdict == "pass"

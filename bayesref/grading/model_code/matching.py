@@ -31,6 +31,7 @@ Parameters = Mapping[str, Sequence[Any] | None]
 """The answer to `PARAMETERS`."""
 
 _LOCATION_AND_SCALE: Final = Role.LOCATION, Role.SCALE
+_AS_SCALE: Final = {"variance": "sqrt({})", "precision": "1/sqrt({})"}
 _MOST_READINGS: Final = 48
 _CLEARLY_BETTER: Final = 3
 """A later reading displaces an earlier one only if its errors are smaller by this factor."""
@@ -77,12 +78,13 @@ def location_and_scale(statement: Statement, block: Block) -> list[str]:
         return []
     if not (isinstance(call, ast.Call) and (name := ast.unparse(call.func)) in families()):
         return []
-    arguments = catalogue.subject(name).arguments
+    given = {str(keyword.arg): keyword.value for keyword in call.keywords}
+    arguments = catalogue.subject(name).taking(given).arguments
     keys = [[a.name for a in arguments if a.kind.role is role] for role in _LOCATION_AND_SCALE]
-    given = {keyword.arg: keyword.value for keyword in call.keywords}
     if not all(len(own) == 1 and own[0] in given for own in keys):
         return []
-    return [str(ast.get_source_segment(text, given[key])) for (key,) in keys]
+    written = ((key, ast.get_source_segment(text, given[key])) for (key,) in keys)
+    return [_AS_SCALE.get(key, "{}").format(each) for key, each in written]
 
 
 def not_centred(statement: Statement, block: Block, name: str) -> list[str]:
