@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import special
 
-from bayesref import Model
-from tests.model_code.support import GRADIENT, graded, normal
+from bayesref import Model, check
+from tests.model_code.support import GRADIENT, InProcess, found, graded, normal
 
 RANDOM = np.random.default_rng(3)
 Y = np.where(RANDOM.random(60) < 0.4, RANDOM.normal(-2, 1, 60), RANDOM.normal(3, 1.5, 60)).round(2)
@@ -92,6 +92,22 @@ def test_a_floor_may_stand_in_for_a_probability_that_is_rounded_to_zero():
     assert graded(logistic, model, cases=2000).verdict == "pass"
 
 
+def test_a_clipped_probability_passes_with_its_gradient():
+    y, least = (Y > 0).astype(int), 1e-7
+    model = Model({"m": "normal(mean=0, sd=5)"}, {"y": "bernoulli(logit=m)"}, {"y": y})
+
+    def density(m):
+        p = np.clip(special.expit(m), least, 1 - least)
+        return normal(m, 0, 5) + np.sum(y * np.log(p) + (1 - y) * np.log(1 - p))
+
+    def gradient(m):
+        p = special.expit(m)
+        return {"m": np.sum(y - p) * (least < p < 1 - least) - m / 25}
+
+    report = check(InProcess({"model.log_density": density, GRADIENT: gradient}), model=model)
+    assert report.verdict == "pass"
+
+
 def test_the_report_names_the_line_with_the_floor():
     (note,) = graded(location, LOCATION).notes
     assert "a floor under the density of [likelihood] y," in note
@@ -114,3 +130,64 @@ def test_the_report_names_the_line_with_the_floor():
 )
 def test_a_fault_is_not_taken_for_a_harmless_floor(code, options):
     assert graded(code, LOCATION, **options).verdict == "fail"
+
+
+MANY = RANDOM.normal(10, 1, 500).round(2)
+
+
+def spread_model(y, prior_sd):
+    priors = {"m": f"normal(mean=0, sd={prior_sd})", "s": "half_normal(scale=1000)"}
+    return Model(priors, {"y": "normal(mean=m, sd=s)"}, {"y": y})
+
+
+@pytest.mark.parametrize(("outlier", "faults"), [(999, [("floor", "[likelihood] y")]), (25, [])])
+def test_a_floor_fails_if_the_code_gains_by_giving_up_an_outlier(outlier, faults):
+    # With 999, the file has s near 44, and the code has s near 1.
+    y = np.r_[outlier, MANY]
+
+    def code(m, s):
+        return normal(m, 0, 100) + normal(s, 0, 1000) + np.log(1e-300 + pdf(m, s, y)).sum()
+
+    report = graded(code, spread_model(y, 100))
+    assert (found(report), report.verdict) == (faults, "fail" if faults else "pass")
+    assert all(fault.failure.args["s"] < 2 and not report.notes for fault in report.faults)
+
+
+def test_a_floor_fails_if_the_code_gains_by_giving_up_a_prior():
+    y = MANY + 1000
+
+    def code(m, s):
+        return np.log(1e-300 + pdf(0, 1, m)) + normal(s, 0, 1000) + normal(y, m, s)
+
+    assert found(graded(code, spread_model(y, 1))) == [("floor", "[priors] m")]
+
+
+def test_a_floor_fails_if_the_code_gains_by_giving_up_a_whole_product():
+    y = MANY[:150] + 8
+    model = Model({"m": "normal(mean=0, sd=0.5)"}, {"y": "normal(mean=m, sd=1)"}, {"y": y})
+    report = graded(lambda m: normal(m, 0, 0.5) + np.log(1e-300 + pdf(m, 1, y).prod()), model)
+    assert found(report) == [("floor", "[likelihood] y")]
+
+
+def test_a_floor_fails_if_the_code_gains_by_giving_up_a_row_of_high_leverage():
+    x = MANY[:400] - 10
+    y, x = 2 * x + (MANY[100:] - 10) / 10, np.r_[x[:-1], 999]
+    priors = {"b": "normal(mean=0, sd=50)", "s": "half_normal(scale=50)"}
+    model = Model(priors, {"y": "normal(mean=b*x, sd=s)"}, {"y": y, "x": x})
+
+    def code(b, s):
+        return normal(np.array([b, s]), 0, 50) + np.log(1e-300 + pdf(b * x, s, y)).sum()
+
+    assert found(graded(code, model)) == [("floor", "[likelihood] y")]
+
+
+def test_a_floor_fails_though_a_mixture_may_underflow_wherever_it_acts():
+    y = np.r_[MANY - 10, 999, -999, 500]
+    priors = dict.fromkeys("ab", "normal(mean=0, sd=50)") | {"s": "half_normal(scale=50)"}
+    model = Model(priors, {"y": "0.5*normal(mean=a, sd=s) + 0.5*normal(mean=b, sd=s)"}, {"y": y})
+
+    def code(a, b, s):
+        rows = np.log(1e-300 + (pdf(a, s, y) + pdf(b, s, y)) / 2)
+        return normal(np.array([a, b, s]), 0, 50) + rows.sum()
+
+    assert found(graded(code, model, seed=1)) == [("floor", "[likelihood] y")]

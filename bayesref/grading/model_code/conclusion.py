@@ -12,7 +12,8 @@ from bayesref.errors import listed
 from bayesref.grading.implementation import Arguments, Reply
 from bayesref.grading.model_code.comparison import Comparison, Densities
 from bayesref.grading.model_code.diagnosis import Ask, Diagnosis, Finding
-from bayesref.grading.model_code.floors import floored_lines
+from bayesref.grading.model_code.floor_modes import LEAST_LOG_MASS, floor_modes
+from bayesref.grading.model_code.floors import Floor, floors_in, possible_floors
 from bayesref.grading.model_code.statement import Statement, Terms, terms_of
 from bayesref.grading.report import Failure, TierReport
 from bayesref.grading.verdict import MOST_DIGITS
@@ -56,7 +57,11 @@ class Outcomes:
     """
 
     def __init__(
-        self, comparison: Comparison, replies: Sequence[Reply], tiers: Sequence[str]
+        self,
+        comparison: Comparison,
+        replies: Sequence[Reply],
+        tiers: Sequence[str],
+        known_floors: Sequence[Floor] = (),
     ) -> None:
         self.comparison, self.replies, self.tiers = comparison, replies, np.array(tiers)
         statuses = np.array([reply.status for reply in replies])
@@ -75,30 +80,26 @@ class Outcomes:
         comparison.widen(self.missed)
         self.wrong = comparison.misses()[1] & self.missed
         self.passed = self.is_finite & ~self.missed
-        self.floored = self._floored_lines() if self.wrong.any() else []
-        """The lines under whose densities the code has a harmless floor."""
-        self.wrong &= not self.floored
+        self.floors = self._floors(known_floors) if self.wrong.any() else []
+        """Those that the code puts under densities, if they change nothing near the posterior."""
+        self.wrong &= not self.floors
 
-    def _floored_lines(self) -> list[str]:
+    def _floors(self, known: Sequence[Floor]) -> list[Floor]:
         graded = self.is_finite
         with np.errstate(all="ignore"):
-            return floored_lines(
-                self.comparison.only(graded), self.wrong[graded], self._is_within_reach[graded]
+            return floors_in(
+                self.comparison.only(graded),
+                self.wrong[graded],
+                self._is_within_reach[graded],
+                known,
             )
 
     @cached_property
     def _is_within_reach(self) -> Flags:
         """Where a sampler may go. Ordinary points come from a rough normal, and some stray."""
-        form, joint = self.comparison.form, self.comparison.statement.joint
-
-        def log_density(points: Floats) -> Floats:
-            if form.summation is None:
-                return joint.log_density(points)
-            return form.summation.weigh(terms_of(joint.factors), points).log_sum[:, 0]
-
-        is_ordinary = np.asarray(self.tiers != "wide")
-        logs = form.in_batches(log_density, self.comparison.points)
-        least = logs[is_ordinary].max(initial=-np.inf) - joint.size - _OUT_OF_REACH
+        is_ordinary, size = np.asarray(self.tiers != "wide"), self.comparison.statement.joint.size
+        logs = self.comparison.form.file_log_density(self.comparison.points)
+        least = logs[is_ordinary].max(initial=-np.inf) - size - _OUT_OF_REACH
         return np.asarray(is_ordinary & (logs >= least))
 
     @property
@@ -146,7 +147,10 @@ class Outcomes:
         self, ask: Ask | None, replay: str
     ) -> tuple[dict[str, TierReport], list[ModelFailure]]:
         failures = list(self._mishaps(replay))
-        if self.missed.any() and not self.floored:
+        if ask and not self.wrong.any() and (failure := self._added_mode(ask, replay)):
+            self.wrong = self.missed
+            failures.append(failure)
+        elif self.missed.any() and not self.floors:
             diagnosis = Diagnosis(self.comparison.only(self.is_finite), ask)
             findings = diagnosis.named()
             if findings:
@@ -171,6 +175,44 @@ class Outcomes:
                 round(float(graded.min()), 1) if len(graded) else None,
             )
         return tiers, failures
+
+    def _added_mode(self, ask: Ask, replay: str) -> ModelFailure | None:
+        """A mode that the floors add to the posterior, if the code's answer there confirms it."""
+        near = self.comparison.only(self._is_within_reach & self.passed)
+        if not (len(near.points) and self.missed.any()):
+            return None
+        graded = self.is_finite
+        with np.errstate(all="ignore"):
+            floors = self.floors or possible_floors(
+                self.comparison.only(graded), self.missed[graded], self._is_within_reach[graded]
+            )
+            if not floors:
+                return None
+            centre = near.points[near.form.file_log_density(near.points).argmax()]
+            modes = floor_modes(near.form, floors, centre, self.comparison.points)
+        for mode in modes:
+            both = near.joined(ask(mode.point[None]))
+            tiers = ["ordinary"] * len(near.points) + ["wide"]
+            there = Outcomes(both, [Reply("value")] * len(tiers), tiers)
+            rise = mode.rise
+            if isinstance(both, Densities):
+                rise = both.relative(both.gaps, both.strict)[0][-1, 0]
+            if there.missed[-1] and mode.log_mass + rise > LEAST_LOG_MASS:
+                got, expected = there._shown(len(near.points))
+                return ModelFailure.on(
+                    both.statement,
+                    [line for floor in floors for line in floor.lines],
+                    "a floor under the density, as in log(1e-300 + pdf), gives the code's"
+                    " posterior a mode that the file's lacks; compute the log density directly",
+                    args=there._arguments(len(near.points)),
+                    got=got,
+                    expected=expected,
+                    cause="floor",
+                    tier="wide",
+                    replay=replay,
+                    count=int(self.missed.sum()),
+                )
+        return None
 
     def _single_precision(self, located: Sequence[Finding]) -> list[Finding]:
         """The finding that code in float64 would pass as float32, if it would."""

@@ -298,6 +298,17 @@ class Form:
         copies = self.summation.count if self.summation else 1
         return self.statement.in_batches(function, *arrays, copies=copies)
 
+    def file_log_density(self, points: Floats) -> Floats:
+        """On the file's unconstrained scale, with the same parameters summed out."""
+        joint, summation = self.statement.joint, self.summation
+
+        def of_batch(some: Floats) -> Floats:
+            if summation is None:
+                return joint.log_density(some)
+            return summation.weigh(terms_of(joint.factors), some).log_sum[:, 0]
+
+        return self.in_batches(of_batch, points)
+
     def values(self, points: Floats) -> Floats:
         """Every number that the code is given, along a last axis."""
         joint = self.statement.joint

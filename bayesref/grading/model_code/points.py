@@ -1,11 +1,12 @@
 """Where to ask: near the posterior, where a sampler goes, and far out, where a weak line shows."""
 
+from collections.abc import Callable
 from typing import Final
 
 import numpy as np
 
 from bayesref.grading.model_code.statement import Statement
-from bayesref.posterior.multilevel.formulas import Floats
+from bayesref.posterior.multilevel.formulas import Flags, Floats
 
 _MOST_STEPS: Final = 120
 _FEWEST_STEPS: Final = 50
@@ -15,15 +16,60 @@ _MOST_LOG: Final = 25.0
 _SHOWN_DIGITS: Final = 4
 
 
+def _bounded_and_discrete(statement: Statement) -> tuple[Flags, Flags]:
+    """For each coordinate of a point."""
+    parameters = statement.joint.parameters
+    sizes = [parameter.size for parameter in parameters]
+    return (
+        np.repeat([p.is_bounded for p in parameters], sizes),
+        np.repeat([p.states is not None for p in parameters], sizes),
+    )
+
+
+def antithetic_noise(statement: Statement, random: np.random.Generator) -> Floats:
+    """The few fixed draws over which `mean_field` averages."""
+    pairs = 1 if 4 * _MOST_STEPS * statement.width > _MOST_CELLS else 2
+    noise = random.choice([-1, 1], (pairs, statement.joint.size))
+    noise = noise * random.uniform(0.5, 1.4, noise.shape) * ~_bounded_and_discrete(statement)[1]
+    return np.vstack([noise, -noise])
+
+
+def mean_field(
+    statement: Statement, gradient: Callable[[Floats], Floats], start: Floats, noise: Floats
+) -> tuple[Floats, Floats]:
+    """The means and sds of a rough mean-field normal. Unlike a mode it keeps out of funnels.
+
+    Its evidence bound, over a few fixed draws, is climbed by the signs of the slopes alone
+    (Riedmiller and Braun's Rprop), which needs no scaling and survives overflow. It need not
+    converge, since the code must be right at any point.
+    """
+    is_bounded, is_discrete = _bounded_and_discrete(statement)
+    here = last = np.array([start, np.full(len(start), -5.0)])
+    steps, signs = np.full(here.shape, 0.1), np.zeros(here.shape)
+    longest = np.array([np.where(is_bounded, 1, 1e12), np.ones(len(start))])
+    affordable = _MOST_CELLS // (len(noise) * statement.width)
+    for _ in range(np.clip(affordable, _FEWEST_STEPS, _MOST_STEPS)):
+        offsets = np.exp(here[1]) * noise
+        slopes = gradient(here[0] + offsets) * ~is_discrete
+        if not np.isfinite(slopes).all():
+            here, steps = last - np.array([[0], [1]]), steps / 4
+            last = here
+            continue
+        new = np.sign([slopes.mean(0), 1 + (slopes * offsets).mean(0)])
+        turned = new * signs < 0
+        steps = np.minimum(steps * np.where(turned, 0.5, 1 + 0.5 * (signs != 0)), longest)
+        last, signs = here, np.where(turned, 0, new)
+        here = here + signs * steps
+        here[1] = np.minimum(here[1], np.where(is_bounded, 0, 30))
+    return last[0], np.exp(last[1]) * ~is_discrete
+
+
 class Points:
     """Draws points on the unconstrained scale. The first of `ordinary` is the centre."""
 
     def __init__(self, statement: Statement, seed: int) -> None:
         self._statement, self._random = statement, np.random.default_rng(seed)
-        parameters = statement.joint.parameters
-        sizes = [parameter.size for parameter in parameters]
-        self._is_bounded = np.repeat([p.is_bounded for p in parameters], sizes)
-        self._is_discrete = np.repeat([p.states is not None for p in parameters], sizes)
+        self._is_bounded, self._is_discrete = _bounded_and_discrete(statement)
         with np.errstate(all="ignore"):
             self.centre, self.spread = self._approximation()
         self._seed = seed
@@ -40,37 +86,12 @@ class Points:
         return points
 
     def _approximation(self) -> tuple[Floats, Floats]:
-        """The means and sds of a rough mean-field normal. Unlike a mode it keeps out of funnels.
-
-        Its evidence bound, over a few fixed draws, is climbed by the signs of the slopes alone
-        (Riedmiller and Braun's Rprop), which needs no scaling and survives overflow. It need not
-        converge, since the code must be right at any point.
-        """
-        joint, width = self._statement.joint, self._statement.width
-        pairs = 1 if 4 * _MOST_STEPS * width > _MOST_CELLS else 2
-        noise = self._random.choice([-1, 1], (pairs, joint.size))
-        noise = noise * self._random.uniform(0.5, 1.4, noise.shape) * ~self._is_discrete
-        noise = np.vstack([noise, -noise])
+        joint = self._statement.joint
+        noise = antithetic_noise(self._statement, self._random)
         starts = self._with_states(self._random.uniform(-1, 1, (8, joint.size)) / 100)
         starts[1:, ~self._is_discrete] *= np.geomspace(10, 300, 7)[:, None]
         start = next((x for x in starts if np.isfinite(joint.log_density(x))), starts[0])
-        here = last = np.array([start, np.full(joint.size, -5.0)])
-        steps, signs = np.full(here.shape, 0.1), np.zeros(here.shape)
-        longest = np.array([np.where(self._is_bounded, 1, 1e12), np.ones(joint.size)])
-        for _ in range(np.clip(_MOST_CELLS // (len(noise) * width), _FEWEST_STEPS, _MOST_STEPS)):
-            offsets = np.exp(here[1]) * noise
-            slopes = joint.gradient(here[0] + offsets) * ~self._is_discrete
-            if not np.isfinite(slopes).all():
-                here, steps = last - np.array([[0], [1]]), steps / 4
-                last = here
-                continue
-            new = np.sign([slopes.mean(0), 1 + (slopes * offsets).mean(0)])
-            turned = new * signs < 0
-            steps = np.minimum(steps * np.where(turned, 0.5, 1 + 0.5 * (signs != 0)), longest)
-            last, signs = here, np.where(turned, 0, new)
-            here = here + signs * steps
-            here[1] = np.minimum(here[1], np.where(self._is_bounded, 0, 30))
-        return last[0], np.exp(last[1]) * ~self._is_discrete
+        return mean_field(self._statement, joint.gradient, start, noise)
 
     def ordinary(self, count: int) -> Floats:
         reach = np.r_[0, self._random.uniform(0.5, 3, count - 1)][:, None]

@@ -25,6 +25,7 @@ from bayesref.grading.implementation import Implementation, Reply, Session
 from bayesref.grading.model_code.asking import PointAsker
 from bayesref.grading.model_code.comparison import Comparison, Densities
 from bayesref.grading.model_code.conclusion import MOST_NAMED, SHOWN, ModelFailure, Outcomes
+from bayesref.grading.model_code.floors import Floor
 from bayesref.grading.model_code.forms import Conventions, Form
 from bayesref.grading.model_code.matching import (
     Parameters,
@@ -125,6 +126,7 @@ class _Run:
         self._statement = Statement(model)
         self._model, self._data, self._maps, self._options = model, data, maps, options
         self._notes: list[str] = []
+        self._floors: list[Floor] = []
 
     def _replay(self, words: Sequence[str], name: str) -> str:
         """One point shows nothing where a constant is free, so the quantity is asked again."""
@@ -302,7 +304,7 @@ class _Run:
         far = self._usable(points.wide(count - count // 4), form, format)
         comparison, replies = asker(np.vstack([near, far]))
         tiers = ["ordinary"] * len(near) + ["wide"] * len(far)
-        outcomes = Outcomes(comparison, replies, tiers)
+        outcomes = Outcomes(comparison, replies, tiers, self._floors)
         faint = outcomes.faint_lines()
         for _ in range(_FURTHER_ROUNDS):
             if not faint:
@@ -315,14 +317,16 @@ class _Run:
                 more = asker(far)
                 comparison, replies = comparison.joined(more.comparison), replies + more.replies
                 tiers += ["wide"] * len(far)
-                outcomes = Outcomes(comparison, replies, tiers)
+                outcomes = Outcomes(comparison, replies, tiers, self._floors)
                 faint = outcomes.faint_lines()
         reports, failures = outcomes.conclude(lambda some: asker(some).comparison, replay)
         if name == DENSITY and IN_SUPPORT in (session.declared() or ()):
             failures += self._wider_supports(asker, near[0], replay)
         unseen = [line for line, seen in faint.items() if seen.max() < SHOWN]
         shortfall = "" if failures else _shortfall(outcomes, unseen)
-        if floored := list(map(self._statement.title, outcomes.floored)):
+        self._floors += outcomes.floors
+        floored = [self._statement.title(line) for each in outcomes.floors for line in each.lines]
+        if floored and not outcomes.wrong.any():
             self._notes.append(
                 f"the code seems to put a floor under the density of {listed(floored, MOST_NAMED)},"
                 " as log(1e-300 + pdf) does; it has no effect near the posterior, and the far"
