@@ -153,6 +153,38 @@ def test_a_floor_fails_if_the_code_gains_by_giving_up_an_outlier(outlier, faults
     assert all(fault.failure.args["s"] < 2 and not report.notes for fault in report.faults)
 
 
+@pytest.mark.parametrize(("outlier", "verdict"), [(85, "pass"), (100, "fail")])
+def test_a_gradient_alone_shows_how_heavy_the_added_mode_is(outlier, verdict):
+    # Giving up the row gains about 250·log(1 + (outlier − 10)²/500), 627 or 711, and costs 690.
+    y = np.r_[outlier, MANY]
+
+    def gradient(m, s):
+        kept, z = 1 / (1 + 1e-300 / pdf(m, s, y)), (y - m) / s
+        return {"m": kept @ z / s - m / 1e4, "s": kept @ (z**2 - 1) / s - s / 1e6}
+
+    assert graded(gradient, spread_model(y, 100), GRADIENT).verdict == verdict
+
+
+def test_a_missing_weak_prior_is_not_taken_for_a_second_floor():
+    def code(m, s):
+        return normal(s, 0, 1000) + np.log(1e-300 + pdf(m, s, MANY)).sum()
+
+    assert graded(code, spread_model(MANY, 1e5)).verdict == "fail"
+
+
+@pytest.mark.parametrize(("limit", "is_far"), [(20, True), (0.5, False)])
+def test_the_report_says_if_a_guard_acts_only_far_from_the_posterior(limit, is_far):
+    y = abs(Y).round()
+    model = Model({"m": "normal(mean=0, sd=5)"}, {"y": "poisson(log_rate=m)"}, {"y": y})
+
+    def code(m):
+        log_rate = np.clip(m, -limit, limit)
+        return normal(m, 0, 5) + np.sum(y * log_rate - np.exp(log_rate))
+
+    report = graded(code, model)
+    assert (report.verdict, "only far from it" in str(report)) == ("fail", is_far)
+
+
 def test_a_floor_fails_if_the_code_gains_by_giving_up_a_prior():
     y = MANY + 1000
 

@@ -308,14 +308,14 @@ class Gradients(Comparison):
         return self._evaluate(self.form.weighted(answers), points)
 
     @cached_property
-    def _is_graded(self) -> Flags:
+    def is_graded(self) -> Flags:
         parameters = self.statement.joint.parameters
         return np.repeat([p.states is None for p in parameters], [p.size for p in parameters])
 
     def _evaluate(self, terms: Terms, points: Floats) -> Floats:
         joint = self.statement.joint
         found = self.statement.joined(gradient_of(terms, joint.constants, joint.split(points)))
-        return np.where(self._is_graded, found, 0)
+        return np.where(self.is_graded, found, 0)
 
     def _summed(self, weighted: Weighted, summation: Summation) -> Floats:
         return summation.over_states(self._evaluate(weighted.terms, weighted.points))
@@ -339,7 +339,7 @@ class Gradients(Comparison):
             own[:, form.spans[argument]] += found[:, places] / abs(slope)
         of = Magnitudes(joint.constants, joint.split(points))
         carried = self.statement.joined(of.of_gradient(form.weighted(own))[0])
-        return np.where(self._is_graded, found + carried + self.accuracy.format.least_normal, 1)
+        return np.where(self.is_graded, found + carried + self.accuracy.format.least_normal, 1)
 
     def centred(self, gaps: Floats, allowance: Floats) -> Floats:
         return gaps

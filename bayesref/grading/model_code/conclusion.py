@@ -10,9 +10,9 @@ import numpy as np
 
 from bayesref.errors import listed
 from bayesref.grading.implementation import Arguments, Reply
-from bayesref.grading.model_code.comparison import Comparison, Densities
+from bayesref.grading.model_code.comparison import Comparison, Densities, Gradients
 from bayesref.grading.model_code.diagnosis import Ask, Diagnosis, Finding
-from bayesref.grading.model_code.floor_modes import LEAST_LOG_MASS, floor_modes
+from bayesref.grading.model_code.floor_modes import LEAST_LOG_MASS, floor_modes, least_rise
 from bayesref.grading.model_code.floors import Floor, floors_in, possible_floors
 from bayesref.grading.model_code.statement import Statement, Terms, terms_of
 from bayesref.grading.report import Failure, TierReport
@@ -194,10 +194,13 @@ class Outcomes:
             both = near.joined(ask(mode.point[None]))
             tiers = ["ordinary"] * len(near.points) + ["wide"]
             there = Outcomes(both, [Reply("value")] * len(tiers), tiers)
-            rise = mode.rise
-            if isinstance(both, Densities):
+            if not there.missed[-1]:
+                continue
+            if isinstance(near, Gradients):
+                rise = least_rise(near, ask, centre, mode.point)
+            else:
                 rise = both.relative(both.gaps, both.strict)[0][-1, 0]
-            if there.missed[-1] and mode.log_mass + rise > LEAST_LOG_MASS:
+            if mode.log_mass + rise > LEAST_LOG_MASS:
                 got, expected = there._shown(len(near.points))
                 return ModelFailure.on(
                     both.statement,
@@ -231,8 +234,10 @@ class Outcomes:
         lines = [comparison.statement.title(line) for finding in located for line in finding.lines]
         clause = (
             "the code agrees with the file only to single precision; if it rounds its data or"
-            " constants so, give --dtype float32, and otherwise look for a small slip or a"
-            " subtraction of large sums" + f" in {listed(lines, MOST_NAMED)}" * bool(lines)
+            " constants so, give --dtype float32, and otherwise look for a small slip, a guard"
+            " such as log(p + 1e-8), or a subtraction of large sums"
+            + f" in {listed(lines, MOST_NAMED)}"
+            * bool(lines)
         )
         return [Finding((), "single_precision", clause)]
 

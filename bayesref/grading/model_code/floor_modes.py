@@ -11,6 +11,8 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
+from bayesref.grading.model_code.comparison import Densities, Gradients
+from bayesref.grading.model_code.diagnosis import Ask
 from bayesref.grading.model_code.floors import Floor
 from bayesref.grading.model_code.forms import Form
 from bayesref.grading.model_code.points import antithetic_noise, mean_field
@@ -26,6 +28,9 @@ _LEFT_OUT: Final = (1, 2, 4, 16, 128, 1024, 8192)
 _FAR_STARTS: Final = 3
 _DEEPEST: Final = 1e12
 """A log density that floors raise by more has lost its digits."""
+_PIECES: Final = 64
+_HALVINGS: Final = 8
+"""A path is cut into pieces, and then the least certain of them are halved so many times."""
 
 
 class Mode(NamedTuple):
@@ -57,6 +62,25 @@ def floor_modes(form: Form, floors: Sequence[Floor], centre: Floats, others: Flo
     found = [mode._replace(log_mass=mode.log_mass - evidence) for mode in found]
     found = [mode for mode in found if mode.rise and mode.log_mass + mode.rise > LEAST_LOG_MASS]
     return sorted(found, key=lambda mode: -mode.log_mass - mode.rise)
+
+
+def least_rise(near: Gradients, ask: Ask, start: Floats, end: Floats) -> float:
+    """What the code's floors add between two points, by a lower sum of its gradient on the way.
+
+    One gradient shows that a floor acts, but not how high it is.
+    """
+    step = np.where(near.is_graded, end - start, 0)  # Discrete parameters keep their states.
+    places, slopes, new = np.empty(0), np.empty(0), np.linspace(-1, 0, _PIECES + 1)
+    for _ in range(1 + _HALVINGS):
+        places, slopes = (
+            np.r_[places, new],
+            np.r_[slopes, ask(end + new[:, None] * step).got @ step],
+        )
+        places, slopes = np.sort(places), slopes[places.argsort()]
+        worst = np.argsort(abs(np.diff(slopes)) * np.diff(places))[-_PIECES:]
+        new = (places[worst] + places[worst + 1]) / 2
+    logs = Densities(near.form, near.accuracy, np.array([end - step, end]), np.zeros((2, 1))).truth
+    return float(np.minimum(slopes[:-1], slopes[1:]) @ np.diff(places) - (logs[1, 0] - logs[0, 0]))
 
 
 class _Search:

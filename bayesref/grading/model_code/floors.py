@@ -124,9 +124,11 @@ def _effect(
     # Σ max(f − l, 0) is the largest, over k, of k·f less the sum of the k least logs.
     sums = np.sort(logs, axis=1).cumsum(1)
     allowed = ((largest_rise[:, None] + sums) / np.arange(1, 1 + logs.shape[1])).min()
+    highest = logs[is_within_reach].min()
+    if allowed >= highest and not isinstance(comparison, Gradients):
+        allowed = -math.inf  # A floor so high would also stand for a weak line that is left out.
     if comparison.form.summation:
         allowed -= _LEAST_LOG_WEIGHT
-    highest = logs[is_within_reach].min()
     if isinstance(comparison, Gradients):
         # A gradient hardly shows a floor's level, and a high one would excuse any far point.
         shown = (each.level for each in known if each.lines == floor.lines)

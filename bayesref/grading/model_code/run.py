@@ -332,6 +332,11 @@ class _Run:
                 " as log(1e-300 + pdf) does; it has no effect near the posterior, and the far"
                 " points where it has were not graded"
             )
+        if any(f.cause == "wrong" for f in failures) and outcomes.passed[: len(near)].all():
+            self._notes.append(
+                "the code agrees near the posterior, and differs only far from it; a weak prior can"
+                " do that, and so can a guard such as clip(eta, -20, 20) or sd + 1e-12"
+            )
         allowance = float(np.median(comparison.strict[: len(near)])) - accuracy.atol
         if isinstance(comparison, Densities) and allowance > _NOTABLE_ALLOWANCE:
             self._notes.append(
