@@ -73,7 +73,7 @@ def test_mistakes_name_their_cause(words, message, capsys):
 def test_a_terminal_is_told_each_step_and_a_log_is_not(capsys, monkeypatch):
     assert main([*LINDLEY, "--over", "s=1,2"]) == 0
     assert not capsys.readouterr().err
-    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
     assert main([*LINDLEY, "--over", "s=1,2"]) == 0
     assert "Working: prior 2 of 2, the" in capsys.readouterr().err
