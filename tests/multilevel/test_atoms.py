@@ -94,3 +94,94 @@ def test_an_element_in_which_only_the_grid_is_left():
     line, derived = "poisson(log_rate=m + x*a[g])", {"d[g]": "m + x*a[g]"}
     posterior, points = quickly(Model(priors, {"y": line}, DATA, derived=derived)), [-0.5, 0, 0.5]
     assert_cdf(posterior, "d[1]", points, posterior.cdf("m", points)[0], 0.03)
+
+
+def holds(estimate, value, digits=0):
+    return abs(estimate.value - value) <= estimate.error and estimate.digits >= digits
+
+
+FOUR = {"k": "discrete_uniform(lower=1, upper=4)"}
+
+
+@pytest.mark.parametrize(
+    ("formula", "atom", "below"),
+    [
+        ("0.1*k - 0.3", 0, 0.75),
+        ("1.1*k - 3.2", 0.1, 0.75),
+        ("100.1*k - 300", 0.3, 0.75),
+        ("sin(pi*k)", 0, 1),
+    ],
+)
+def test_an_atom_that_cancellation_moves(formula, atom, below):
+    posterior = MultilevelPosterior(Model(FOUR, derived={"d": formula}))
+    assert_cdf(posterior, "d", [atom], below, 1e-12)
+    assert holds(posterior.quantile("d", "0.7"), atom)
+    assert holds(posterior.probability(f"d <= {atom}"), below, 6)
+
+
+def test_a_rounded_atom_of_an_element_or_among_draws():
+    priors, line = {"z[g]": "bernoulli(p=0.5)", "b": NORMAL}, {"y": "normal(mean=z[g], sd=1)"}
+    derived = {"d[g]": "1.1*z[g] - 1", "e": "1.1*(b > 0) - 1", "f[g]": "1/(z[g] - 0.5)"}
+    posterior = quickly(Model(priors, line, DATA, derived=derived))
+    assert_cdf(posterior, "d[1]", [0.09, 0.1], [special.expit(-0.5), 1], 1e-12)
+    assert_cdf(posterior, "e", [0.09, 0.1], [0.5, 1], 0.03)
+    assert holds(posterior.mean("f[1]"), 4 * special.expit(0.5) - 2, 6)
+
+
+def test_a_total_that_is_one_but_for_rounding():
+    model = Model({"w": "dirichlet(alpha=[2, 3])"}, derived={"total": "w[1] + w[2]"})
+    posterior = quickly(model)
+    assert_cdf(posterior, "total", [0.999, 1], [0, 1], 0.01)
+    assert holds(posterior.quantile("total", "0.9"), 1, 6)
+    assert holds(posterior.probability("total > 1"), 0)
+    assert holds(posterior.probability("total >= 1"), 1)
+
+
+@pytest.mark.parametrize(
+    ("formula", "mean"),
+    [
+        ("1/(k - 2.5)", 0),
+        ("where(k > 1, 1/(k - 1), 0)", 11 / 24),
+        ("where(k == 2, 0, 1/(k - 2))", 1 / 8),
+    ],
+)
+def test_a_pole_that_no_state_reaches(formula, mean):
+    found = MultilevelPosterior(Model(FOUR, derived={"d": formula})).mean("d")
+    assert holds(found, mean) and found.error < 1e-12
+
+
+@pytest.mark.parametrize(
+    "formula", ["1/(k - 2)", "1/(1.1*k**2 - 9.9)", "where(k > 2, 0, 1/(k - 2))"]
+)
+def test_a_pole_at_a_state_leaves_no_figure(formula):
+    posterior = MultilevelPosterior(Model(FOUR, derived={"d": formula}))
+    assert posterior.mean("d").undecided and posterior.quantile("d", "0.9").undecided
+
+
+@pytest.mark.parametrize(
+    ("formula", "usual", "chance"),
+    [
+        ("abs(b) + 1e9*k", (2 / np.pi) ** 0.5, 1e-6),
+        ("abs(b) + 1e9*z[1]", (2 / np.pi) ** 0.5, special.expit(-12.5)),
+        ("where(b > 5, 1e9, b)", 0, special.ndtr(-5)),
+    ],
+)
+def test_a_vast_value_that_no_draw_takes(formula, usual, chance):
+    priors = {"k": "bernoulli(p=0.000001)", "z[g]": "bernoulli(p=0.5)", "b": NORMAL}
+    line, data = {"y": "normal(mean=z[g], sd=1)"}, {"g": [1, 2], "y": [-12, 0.5]}
+    posterior = quickly(Model(priors, line, data, derived={"d": formula}))
+    assert holds(posterior.mean("d"), usual + 1e9 * chance)
+    assert holds(posterior.sd("d"), 1e9 * chance**0.5)
+
+
+def test_a_quantile_at_the_edge_of_one_of_two_modes():
+    priors = {"k": "bernoulli(p=0.4)", "b": NORMAL}
+    posterior = quickly(Model(priors, derived={"d": "30*k + b*where(k > 0, 0.001, 1)"}))
+    assert holds(posterior.quantile("d", "0.59999"), -special.ndtri(1e-5 / 0.6), 6)
+
+
+def test_a_monotone_function_of_a_conjugate_element():
+    lines = {"r[g]": "gamma(shape=0.001, rate=1)"}, {"y": "poisson(rate=r[g])"}
+    posterior = quickly(Model(*lines, {"g": [1, 2], "y": [0, 3]}, derived={"s[g]": "sqrt(r[g])"}))
+    expected = stats.gamma.ppf(0.999, 0.001, scale=0.5) ** 0.5
+    assert holds(posterior.quantile("s[1]", "0.999"), expected, 9)

@@ -112,3 +112,31 @@ def test_zeros_beside_a_positive_term_do_not_split_the_rows():
     priors = {"m": "flat", "v": "half_normal(scale=1)"}
     model = Model(priors, {"y": f"normal(mean=m, variance={variance})"}, columns | {"y": range(9)})
     assert sum(bool(factor.response) for factor in model.joint.factors) == 1
+
+
+@pytest.mark.parametrize(
+    ("labels", "mean"),
+    [("\u00e9 e\u0301", "a[g]"), ("\u00e9 f", "a[h]"), ("\u00e9 f", 'a["e\u0301"]')],
+)
+def test_labels_that_differ_only_in_unicode_composition(labels, mean):
+    data = {"g": labels.split(), "h": ["f", "e\u0301"], "y": [1, 2]}
+    with pytest.raises(InvalidError, match="Unicode composition"):
+        Model({"a[g]": NORMAL}, {"y": f"normal(mean={mean}, sd=1)"}, data)
+
+
+@pytest.mark.parametrize("mean", ["dot(X, b)", "b[x]*(x > 2)"])
+def test_a_cell_too_large_for_a_double(mean):
+    lines = {"b[X]": NORMAL}, {"y": f"normal(mean={mean}, sd=1)"}
+    with pytest.raises(InvalidError, match="row 2: 'x' is too large for a double"):
+        Model(*lines, {"x": ["1", "1e9995"], "y": [1, 2]}, columns={"X": ["x"]})
+
+
+def test_the_log_of_a_zero_cell_names_its_row():
+    priors = {"s": "half_normal(scale=1)", "a[g]": NORMAL}
+    data = {"g": [1, 2], "x": [2, 0], "y": [1, 2]}
+    with pytest.raises(InvalidError, match=r"row 2: .*log of 0"):
+        Model(priors, {"y": "normal(mean=a[g], variance=1 + s*log(x)**2)"}, data)
+    with pytest.raises(InvalidError, match=r"g = '2': .*log of 0"):
+        Model(priors | {"a[g]": "normal(mean=s*log(x), sd=1)"}, data=data)
+    guarded = {"y": "normal(mean=a[g] + where(x > 0, log(x), 0), sd=1)"}
+    assert Model({"a[g]": NORMAL}, guarded, data).posterior().mean("a[2]").value == pytest.approx(1)

@@ -50,6 +50,7 @@ from bayesref.symbolic.expressions import LIST, Call, Name, Tree
 MAX_DECLARED: Final = 2_000
 MAX_STATES: Final = 10_000
 _TRIAL_POINTS: Final = 500
+_FEWEST_TRIALS: Final = 16
 _TRIAL_CELLS: Final = 2_000_000
 _ROUNDING: Final = 2e-14
 """A response within this relative distance of a limit is at that limit."""
@@ -166,6 +167,18 @@ def _set_zeros_apart(terms: Iterable[Term]) -> None:
             for inner in () if is_above_zero(base) else walk(base):
                 if inner.op == "column" and inner.detail.content.dtype == object:
                     agreed(inner.detail.content.astype(bool))
+
+
+def _trial_points(parameters: Sequence[Parameter], size: int) -> Doubles:
+    """Ever farther from 0, on the unconstrained scale."""
+    random, reach = np.random.default_rng(0), np.geomspace(2, 25, size)[:, None]
+    trials = {
+        p.variable: random.uniform(-1, 1, (size, p.size)) * reach
+        if p.states is None
+        else random.choice(p.states, (size, p.size))
+        for p in parameters
+    }
+    return Doubles(Constants(), trials)
 
 
 def _on_its_limit(y: Term, law: Distribution, scope: ModelScope) -> Term:
@@ -311,6 +324,8 @@ class Declarations:
             x = leaf if is_discrete else _constrained(span, leaf)
             density = densities.log_prior(law, x, support)
             _set_zeros_apart([density])
+            states = _states(span) if is_discrete else None
+            self._check_defined(density, Parameter(name, index, x, t, None, None, False, states))
             found = [Factor(line, density, counts, t, is_mass=is_discrete)]
             if not is_discrete and (jacobian := _log_jacobian(span, leaf)) is not ZERO_TERM:
                 found.append(Factor(line, jacobian, counts, t, is_jacobian=True))
@@ -424,6 +439,7 @@ class Declarations:
                 )
             density = with_normal_complements(densities.log_likelihood(law, y))
             _set_zeros_apart([density])
+            self._check_defined(density)
             requirements.extend(scope.requirements)
             side = densities.censored_side(law, y)
             is_mass = bool(side) or densities.kinds == {True}
@@ -434,6 +450,19 @@ class Declarations:
         self._check(requirements)
         self.rows = max(self.rows, frame.size)
 
+    def _check_defined(self, density: Term, *undeclared: Parameter) -> None:
+        """Refuse a row in which a constant such as log(0) leaves the density without a value.
+
+        The constant is harmless in a branch that the row never takes, or as a mixture's weight.
+        """
+        logs = (x for x in walk(density) if x.op in ("log", "lgamma") and not x.varies)
+        if all(x.args[0].positive or np.isfinite(Constants()(x)).all() for x in logs):
+            return
+        used = [p for p in (*self.parameters, *undeclared) if p.variable in variables(density)]
+        values = np.atleast_2d(_trial_points(used, _FEWEST_TRIALS)(density))
+        if (is_bad := ~np.isfinite(values).any(0)).any():
+            raise BadRows("a value is undefined, as the log of 0 is", is_bad)
+
     def _check(self, requirements: Sequence[Requirement]) -> None:
         """Refuse a formula that leaves its range at any of some trial points."""
         for term, lower, upper, rule in dict.fromkeys(requirements):
@@ -442,15 +471,8 @@ class Declarations:
             used = [p for p in self.parameters if p.variable in variables(term)]
             columns = [len(x.detail.content) for x in walk(term) if x.op == "column"]
             width = max([1, *columns, *(p.size for p in used)])
-            size = min(_TRIAL_POINTS, 16 + _TRIAL_CELLS // width)
-            random, reach = np.random.default_rng(0), np.geomspace(2, 25, size)[:, None]
-            trials = {
-                p.variable: random.uniform(-1, 1, (size, p.size)) * reach
-                if p.states is None
-                else random.choice(p.states, (size, p.size))
-                for p in used
-            }
-            at = Doubles(Constants(), trials)
+            size = min(_TRIAL_POINTS, _FEWEST_TRIALS + _TRIAL_CELLS // width)
+            at = _trial_points(used, size)
             values = at(term)
             slack = 1e-12 * (1 + abs(values))
             with np.errstate(invalid="ignore"):

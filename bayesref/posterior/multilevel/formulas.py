@@ -25,7 +25,6 @@ from bayesref.symbolic.algebra import (
     column,
     factors,
     node,
-    summands,
 )
 from bayesref.symbolic.evaluation import Points, constants, plan
 from bayesref.symbolic.fields import DOUBLES
@@ -36,6 +35,7 @@ Flags: TypeAlias = NDArray[np.bool_]
 Values: TypeAlias = Mapping[Term, Floats]
 
 EPSILON: Final = 2.0**-52
+_MOST_EXACT: Final = 2.0**53
 LOG_TWO_PI: Final = float(np.log(2 * np.pi))
 SMOOTH: Final[dict[str, tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]]] = {
     "sin": (np.sin, np.cos),
@@ -125,6 +125,16 @@ def jittered(values: Floats) -> Floats:
     return values * (1 + 4 * EPSILON * np.sin(1e15 * abs(np.frexp(values)[0])))
 
 
+def _is_whole(values: Floats) -> Flags:
+    return np.asarray((values == np.rint(values)) & (abs(values) < _MOST_EXACT))
+
+
+def _own_error(size: Floats, operands: list[Floats]) -> Floats:
+    """What one operation on numbers of this size may lose, which is nothing if all are whole."""
+    is_exact = reduce(np.logical_and, map(_is_whole, operands), _is_whole(size))
+    return np.where(is_exact, 0, 4 * EPSILON * size)
+
+
 def log_one_plus(x: Floats) -> Floats:
     """log1p of finite values, at half of NumPy's cost: a log, less what rounding added to 1 + x."""
     whole = 1 + x
@@ -174,6 +184,7 @@ class Doubles(Points):
     def __init__(self, constants: Constants, values: Values) -> None:
         super().__init__(DOUBLES, values)
         self.constants, self.values = constants, values
+        self._roundings: dict[Term, Floats] = {}
 
     @property
     def count(self) -> int:
@@ -196,10 +207,47 @@ class Doubles(Points):
         """A value within rounding of 0 counts as 0, as 0.1·k − 0.3 does at k = 3."""
         plain = Doubles(self.constants.plain, self.values)
         gap = plain(guide)
-        if (gap == np.rint(gap)).all():
+        is_linear = all(part is ONE_TERM or part.op in LEAVES for _, part in plan(guide))
+        if is_linear and (gap == np.rint(gap)).all():
             return gap > 0
-        size = sum(abs(float(scale) * plain(part)) for part, scale in summands(guide))
-        return np.asarray((gap > 4 * EPSILON * size) | (gap >= 1))
+        return gap > plain.rounding(guide)
+
+    def rounding(self, term: Term) -> Floats:
+        """A running bound on the rounding error of a term's values, with a margin.
+
+        Each operation adds its own error to those that its arguments pass on. The variables are
+        exact, and so is arithmetic on whole numbers. The bound is 0 where it would not be finite.
+        """
+        if term not in self._roundings:
+            with np.errstate(all="ignore"):
+                self._roundings[term] = np.nan_to_num(self._rounding(term), posinf=0)
+        return self._roundings[term]
+
+    def is_constant(self, term: Term) -> Flags:
+        """For each element: whether it has one value at all of the points, to within rounding."""
+        values, errors = np.atleast_2d(self(term)), self.rounding(term)
+        return np.asarray((values - errors).max(0) <= (values + errors).min(0))
+
+    def _rounding(self, term: Term) -> Floats:
+        value = self.of(term)
+        if term in self.values or term.op == "element":
+            return np.zeros(1)
+        if not term.varies or term.op == "dot":
+            return _own_error(abs(value), [value])
+        if term.op == "where":
+            return np.where(self.is_positive(term.args[0]), *map(self.rounding, term.args[1:]))
+        if term.op == "sum" or not all(base.varies for base, _ in factors(term)):
+            pairs = [(abs(self.of(constant)), part) for constant, part in plan(term)]
+            size = reduce(np.add, (scale * abs(self.of(part)) for scale, part in pairs))
+            found = _own_error(size, [self.of(x) for pair in plan(term) for x in pair])
+            return np.asarray(found + sum(scale * self.rounding(part) for scale, part in pairs))
+        found = _own_error(abs(value), [self.of(arg) for arg in term.args])
+        for arg in term.args:
+            if (error := self.rounding(arg)).any():
+                known = {other: self.of(other) for other in term.args}
+                moved = Doubles(self.constants, {**self.values, **known, arg: known[arg] + error})
+                found = found + abs(moved.of(term) - value)
+        return found
 
     def smooth(self, term: Term) -> Floats:
         return SMOOTH[term.detail][0](self.of(term.args[0]))

@@ -5,7 +5,8 @@ rewrites the line so that every name in it is a column of those rows, or stands 
 """
 
 import re
-from collections.abc import Callable, Mapping
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import partial
@@ -55,6 +56,17 @@ def _check_one_group(label: str, first: str, second: str, where: str) -> None:
             f"{where}: the labels {quoted(first)} and {quoted(second)} are the same number; write"
             " them alike if they are one group, and otherwise put a letter before every label"
         )
+
+
+def _check_composition(labels: Iterable[str], where: str) -> None:
+    """Distinct labels must not be one text, as é is whether its accent is a character or not."""
+    firsts: dict[str, str] = {}
+    for label in labels:
+        if (first := firsts.setdefault(unicodedata.normalize("NFC", label), label)) != label:
+            raise InvalidError(
+                f"{where}: the labels {first!a} and {label!a} are both {quoted(first)}, and differ"
+                " only in Unicode composition; normalise every label, as to NFC"
+            )
 
 
 @dataclass(frozen=True)
@@ -109,10 +121,12 @@ class Names:
 
     def _of_labels(self, name: str) -> Index:
         index, label_of = self._distinct(name)
+        where = f"{self.data.source}, column {quoted(name)}"
+        _check_composition(index.labels, where)
         spellings = self._spellings[name] = {}
         for text, label in label_of.items():
             if (first := spellings.setdefault(label, text)) != text:
-                _check_one_group(label, first, text, f"{self.data.source}, column {quoted(name)}")
+                _check_one_group(label, first, text, where)
         return index
 
     def places(self, given: Index, index: Index) -> Indices:
@@ -120,14 +134,15 @@ class Names:
         own, found = self._spellings[index.name], []
         label_of = {text: label for label, text in own.items()}
         position = {label: k for k, label in enumerate(index.labels)}
+        where = f"columns {quoted(index.name)} and {quoted(given.name)}"
         for label in given.labels:
             text = self._spellings.get(given.name, {}).get(label, label)
             if (same := label_of.get(text, label)) not in own:
+                _check_composition([*own, label], where)
                 raise InvalidError(
                     f"{quoted(given.name)} has the label {quoted(label)}, which"
                     f" {quoted(index.name)} lacks"
                 )
-            where = f"columns {quoted(index.name)} and {quoted(given.name)}"
             _check_one_group(same, own[same], text, where)
             found.append(position[same])
         return np.array(found)
@@ -358,6 +373,7 @@ class LineRows:
             if index.codes is not None:
                 return np.asarray(names.places(given, index)[positions])
         if subscript not in index.labels:
+            _check_composition([*index.labels, subscript], f"{quoted(index.name)} and this line")
             hint = suggestion(subscript, [index.name, *index.labels[:1000]])
             raise InvalidError(f"{quoted(subscript)} is not a label of {quoted(index.name)}{hint}")
         return index.labels.index(subscript)
@@ -490,7 +506,13 @@ def _floats(data: Table, name: str) -> Floats:
         return values
     # Fractions and truth values are data too, and `Rows` names any other cell.
     rows = Rows(data, [name])
-    return np.array([float(value) for value in rows.values[name]])[rows.numbers()]
+    values = fixed_doubles(column(rows.values[name]))
+    values = np.broadcast_to(values, len(rows.counts))[rows.numbers()]
+    for row in np.flatnonzero(np.isinf(values))[:1].tolist():
+        raise InvalidError(
+            f"{data.where(row)}: {quoted(name)} is too large for a double; rescale the column"
+        )
+    return values
 
 
 def _steps(tree: Tree) -> int:

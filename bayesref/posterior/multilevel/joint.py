@@ -153,11 +153,17 @@ class Joint:
 
     def seems_constant(self, quantity: Quantity) -> Flags:
         """For each element: whether trial points give it one value, as for a[g] − a[1] at g = 1."""
+        return np.broadcast_to(self._at_trial_points().is_constant(quantity.value), quantity.size)
+
+    def seems_zero(self, term: Term) -> bool:
+        """Whether it is only rounding at trial points, as is the total of some weights less 1."""
+        at = self._at_trial_points()
+        return bool((abs(at(term)) <= at.rounding(term)).all())
+
+    def _at_trial_points(self) -> Doubles:
         sizes = np.geomspace(1e-12, 30, _TRIAL_POINTS)[:, None]
         points = sizes * np.random.default_rng(0).normal(size=(_TRIAL_POINTS, self.size))
-        [values] = self.evaluate([quantity.value], np.vstack([points, -points]))
-        values = np.broadcast_to(values, (2 * _TRIAL_POINTS, quantity.size))
-        return np.asarray((values == values[0]).all(0))
+        return Doubles(self.constants, self.split(np.vstack([points, -points])))
 
     @property
     def size(self) -> int:

@@ -8,11 +8,12 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
-from typing import Final, Self
+from typing import Final, Self, TypeAlias
 
 import numpy as np
 from scipy import special
 
+from bayesref.errors import UndecidedError
 from bayesref.posterior.multilevel.collapsed import Conditionals
 from bayesref.posterior.multilevel.elements import Element, Scaled
 from bayesref.posterior.multilevel.formulas import Doubles, Flags, Floats, Indices, variables
@@ -27,6 +28,7 @@ _NEARBY: Final = (-0.17, 0.11)
 """In widths. A rule's error at one point may be small by chance, so it is also taken here."""
 _ROOT_TWO_PI: Final = math.sqrt(2 * math.pi)
 _LEAST_ATOM: Final = 1e-15
+NO_VALUE: Final = "it has no value at some points of the posterior"
 CHECKED_LEVELS: Final = np.array([0.025, 0.5, 0.975])
 
 
@@ -72,7 +74,7 @@ class Continuous(Marginal):
         scores, centres, widths = special.ndtri(levels), self.centres[chosen], self.widths[chosen]
         x, errors = centres + widths * scores, np.full(len(levels), np.inf)
         low, high, densities = -errors, errors.copy(), np.ones(len(levels))
-        active = np.arange(len(levels))
+        active, last = np.arange(len(levels)), errors.copy()
         with np.errstate(all="ignore"):
             for _ in range(_MOST_STEPS):
                 here = x[active]
@@ -88,6 +90,9 @@ class Continuous(Marginal):
                 middle = np.where(np.isfinite(middle), middle, here + np.sign(gap) * leap)
                 # What one more step leaves is about the square of the gap, in units of the tail.
                 left = 30 * gap**2 / np.minimum(levels, 1 - levels)[active]
+                # Between separate modes the density changes faster than that supposes.
+                slope = np.nan_to_num((density - densities[active]) / (here - last[active]))
+                left, last[active] = np.maximum(left, 2 * abs(slope) * step**2), here
                 is_done = (
                     is_inside & (left < error / 10 + 1e-14) & (abs(step) < 1e-3 * widths[active])
                 )
@@ -258,16 +263,14 @@ class Assembled(Marginal):
         return self._ask("quantile", levels, chosen)
 
 
-def rounding_of_atoms(values: Floats) -> Floats:
-    """Whole numbers are exact, but 0.1·k at k = 3 stands for 0.3."""
-    return np.where(values == np.rint(values), 0, 4 * np.spacing(abs(values)))
-
-
 class Finite(Marginal):
-    """Each element has a row of ascending `values`, and its cdf at them."""
+    """Each element has a row of ascending `values`, and its cdf at them.
 
-    def __init__(self, values: Floats, below: Floats, errors: Floats) -> None:
-        self._values = values
+    A value within its `rounding` of x counts as x, as 0.1·k does for 0.3 at k = 3.
+    """
+
+    def __init__(self, values: Floats, rounding: Floats, below: Floats, errors: Floats) -> None:
+        self._values, self._rounding = values, rounding
         self._below, self._errors = (np.pad(each, [(0, 0), (1, 0)]) for each in (below, errors))
         self._below[:, -1], self._errors[:, -1] = 1, 0
 
@@ -277,38 +280,54 @@ class Finite(Marginal):
         tabulate = _over_states if dependence.block is None else _over_group_states
         if (table := tabulate(integral, dependence)) is None:
             return None
-        (values, masses), size = table, dependence.quantity.size
-        order = np.argsort(values, axis=1)
+        (values, rounding, masses), size = table, dependence.quantity.size
+        if np.isnan(values).any() or (dependence.poles and np.isinf(values).any()):
+            raise UndecidedError(NO_VALUE)
+        order = np.argsort(values - rounding, axis=1)
         sums = np.take_along_axis(masses, order[None], 2).cumsum(2)
         below, errors = (x.reshape(size, -1) for x in integral.average(sums.reshape(len(sums), -1)))
         errors = np.maximum(errors, errors.max(1, keepdims=True) / 4) + integral.probability_error
-        return cls(np.take_along_axis(values, order, 1), below, errors)
+        return cls(
+            np.take_along_axis(values, order, 1),
+            np.take_along_axis(rounding, order, 1),
+            below,
+            errors,
+        )
 
     def cdf(self, x: Floats, chosen: Indices) -> tuple[Floats, Floats]:
-        values = self._values[chosen]
-        places = (values - rounding_of_atoms(values) <= x[:, None]).sum(1)
+        places = (self._values[chosen] - self._rounding[chosen] <= x[:, None]).sum(1)
         return self._below[chosen, places].clip(0, 1), self._errors[chosen, places]
 
     def quantile(self, levels: Floats, chosen: Indices) -> tuple[Floats, Floats]:
         below, errors = self._below[chosen, 1:], self._errors[chosen, 1:]
-        low, high = (
-            self._values[chosen, (below + k * errors >= levels[:, None]).argmax(1)] for k in (1, -1)
+        places = (
+            chosen,
+            np.array([(below + k * errors >= levels[:, None]).argmax(1) for k in (1, -1)]),
         )
-        return low, np.where(low == high, rounding_of_atoms(low), np.inf)
+        (low, high), rounding = self._values[places], self._rounding[places]
+        is_one_value = high - rounding[1] <= low + rounding[0]
+        return low, np.where(is_one_value, rounding[0], np.inf)
 
 
-def _over_states(integral: Integral, dependence: Dependence) -> tuple[Floats, Floats]:
-    """For a function of the discrete scalars: its values, with the axes (element, value), and their
-    probabilities, with the axes (node, element, value)."""
-    density = integral.density
-    values = Doubles(density.constants, density.state_values)(dependence.quantity.value)
-    values = np.broadcast_to(values, (len(density.states), dependence.quantity.size)).T
+_Table: TypeAlias = tuple[Floats, Floats, Floats]
+"""Values and their rounding errors, with the axes (element, value), and their probabilities, with
+the axes (node, element, value)."""
+
+
+def _over_states(integral: Integral, dependence: Dependence) -> _Table:
+    """For a function of the discrete scalars."""
+    density, quantity = integral.density, dependence.quantity
+    at, shape = (
+        Doubles(density.constants, density.state_values),
+        (len(density.states), quantity.size),
+    )
+    values, rounding = (np.broadcast_to(f(quantity.value), shape).T for f in (at, at.rounding))
     masses = np.concatenate([batch.shares[is_used] for batch, is_used in integral.batches()])
-    return values, masses[:, None]
+    return values, rounding, masses[:, None]
 
 
-def _over_group_states(integral: Integral, dependence: Dependence) -> tuple[Floats, Floats] | None:
-    """The same for a function of one discrete element. If it holds discrete scalars too, it has a
+def _over_group_states(integral: Integral, dependence: Dependence) -> _Table | None:
+    """For a function of one discrete element. If it holds discrete scalars too, it has a
     value for each of the element's states in each of theirs."""
     block, form, density = dependence.block, dependence.form, integral.density
     assert isinstance(block, Groups) and block.parameter.states is not None and form
@@ -318,17 +337,24 @@ def _over_group_states(integral: Integral, dependence: Dependence) -> tuple[Floa
     if has_scalars and len(integral.average.weights) * size * count * states > MOST_CELLS:
         return None
 
-    def table(given: Gaussian | Element | None, at: Doubles) -> Floats:
-        assert given is not None
-        both = np.array(np.broadcast_arrays(*dependence.at_nodes(given.marginal(form, at), at)))
-        return both.transpose(2, 0, 3, 1).reshape(both.shape[2], -1)
+    def weights(given: Gaussian | Element | None, at: Doubles) -> Floats:
+        rule = given and given.marginal(form, at).nodes()
+        assert rule
+        found = np.broadcast_to(rule[1], (*rule[1].shape[:2], size))
+        return found.transpose(1, 2, 0).reshape(found.shape[1], -1)
 
     masses = []
     for batch, is_used in integral.batches():
-        both = batch.in_each_state(block, table).reshape(*batch.shares.shape, 2, size, count)
+        given = batch.in_each_state(block, weights).reshape(*batch.shares.shape, size, count)
         shares = batch.shares[is_used, :, None, None]
-        joint = shares * np.where(shares > 0, both[is_used, :, 1], 0)
+        joint = shares * np.where(shares > 0, given[is_used], 0)
         masses.append(joint if has_scalars else joint.sum(1, keepdims=True))
-    # The values are the same at every node.
-    values = both[0, :states, 0].swapaxes(0, 1).reshape(size, -1)
-    return values, np.concatenate(masses).swapaxes(1, 2).reshape(-1, *values.shape)
+    own = np.broadcast_to(
+        block.parameter.states[:, None, None], (count, 1, len(block.repeats.kinds))
+    )
+    at = Doubles(density.constants, {**density.state_values, block.parameter.variable: own})
+    values, rounding = (
+        np.broadcast_to(f(dependence.quantity.value), (count, states, size)).T.reshape(size, -1)
+        for f in (at, at.rounding)
+    )
+    return values, rounding, np.concatenate(masses).swapaxes(1, 2).reshape(-1, *values.shape)

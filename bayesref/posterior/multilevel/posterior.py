@@ -14,7 +14,7 @@ from bayesref.posterior.multilevel.formulas import Doubles, Floats, RowSum, vari
 from bayesref.posterior.multilevel.groups import Groups
 from bayesref.posterior.multilevel.joint import Quantity
 from bayesref.posterior.multilevel.maxima import maximum
-from bayesref.posterior.multilevel.quantities import Kind
+from bayesref.posterior.multilevel.quantities import Dependence
 from bayesref.posterior.multilevel.sampling import STANDARD_ERRORS, Sampled
 from bayesref.posterior.multilevel.solution import Solution
 from bayesref.posterior.result import USUAL_DIGITS, Posterior, check_digits_in_doubles, probability
@@ -161,7 +161,9 @@ class MultilevelPosterior(Posterior):
         self._check_integrable()
         if (quantity, level) not in self._quantiles:
             # Groups' rules may be recomputed at each step of the search, so levels share the steps.
-            has_rules = isinstance(self.solution.source(quantity)[1].block, Groups)
+            has_rules = isinstance(
+                Dependence.of(quantity, self.solution.main.density).block, Groups
+            )
             levels = _REPORTED_LEVELS if has_rules and level in _REPORTED_LEVELS else (level,)
             try:
                 rows = self.quantiles(quantity, np.array(list(map(float, levels))))
@@ -202,11 +204,17 @@ class MultilevelPosterior(Posterior):
         gaps = [self._gap(part) for part in (expressions.branches(tree) if is_joined else [tree])]
         quantity, limits = self._quantity(inequality, tree), np.array([0.5, np.inf])
         first, last = gaps[0], gaps[-1]
-        if first and last and len(gaps) <= 2 and (first is last or not (first + last).varies):
-            end = np.inf if first is last else float(self.joint.constants(first + last)[0])
-            quantity, limits = Quantity(inequality, None, first), np.array([0, max(end, 0)])
         self._check_integrable()
         try:
+            if (
+                first
+                and last
+                and len(gaps) <= 2
+                and (first is last or not (first + last).varies)
+                and self.solution.has_density(gap := Quantity(inequality, None, first))
+            ):
+                end = np.inf if first is last else float(self.joint.constants(first + last)[0])
+                quantity, limits = gap, np.array([0, max(end, 0)])
             x = limits[np.isfinite(limits)]
             below, errors = self.solution.marginal(quantity).cdf(x, np.zeros(len(x), np.intp))
         except UndecidedError as error:
@@ -214,16 +222,12 @@ class MultilevelPosterior(Posterior):
         return estimated(np.r_[below, 1][1] - below[0], errors.sum() + 1e-15)
 
     def _gap(self, tree: Tree) -> Term | None:
-        """What an inequality says is above 0, if it is continuous."""
+        """What an inequality says is above 0, unless its two sides are always equal."""
         if not isinstance(tree, Chain) or (sign := tree.rest[0][0]) not in INEQUALITIES:
             return None
         left, right = (self._quantity("", side).value for side in expressions.branches(tree))
         gap = left - right if sign.startswith(">") else right - left
-        used = [p for p in self.joint.parameters if p.variable in variables(gap)]
-        if not used or any(p.states is not None for p in used):
-            return None
-        _, dependence = self.solution.source(Quantity("", None, gap))
-        return None if dependence.kind is Kind.OTHER else gap
+        return None if self.joint.seems_zero(gap) else gap
 
     def draws(self, count: int, seed: int | None = None) -> dict[str, Array]:
         if type(count) is not int or not 0 < count * len(self.names) <= MAX_DRAWN_NUMBERS:

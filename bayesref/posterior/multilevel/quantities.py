@@ -82,14 +82,16 @@ class Dependence:
     """The quantity as it was given, and `places`."""
 
     @classmethod
-    def of(cls, quantity: Quantity, density: Collapsed) -> "Dependence":
-        found = cls._of_distinct(quantity, density)
+    def of(cls, quantity: Quantity, density: Collapsed, *, moments: bool = True) -> "Dependence":
+        """A function of a conjugate element has a cdf in closed form, but seldom `moments`."""
+        found = cls._of_distinct(quantity, density, moments=moments)
         if found.block is None or isinstance(found.block, GaussianBlock):
             return found
         distinct, places = found.block.repeats.distinct(quantity, density.constants)
-        if distinct is quantity or (fewer := cls._of_distinct(distinct, density)).block is None:
+        if distinct is quantity:
             return found
-        return replace(fewer, repeated=(quantity, places))
+        fewer = cls._of_distinct(distinct, density, moments=moments)
+        return found if fewer.block is None else replace(fewer, repeated=(quantity, places))
 
     @property
     def original(self) -> Quantity:
@@ -109,7 +111,7 @@ class Dependence:
         return np.broadcast_to(held(leaf), self.original.size)
 
     @classmethod
-    def _of_distinct(cls, quantity: Quantity, density: Collapsed) -> "Dependence":
+    def _of_distinct(cls, quantity: Quantity, density: Collapsed, *, moments: bool) -> "Dependence":
         value, structure = quantity.value, density.structure
         used, other = variables(value), cls(quantity, Kind.OTHER, density, value)
         if used <= {p.variable for p in structure.discrete}:
@@ -128,7 +130,7 @@ class Dependence:
             if is_core and (form := linear_form(core, blocks[0].variables)):
                 found = cls(quantity, Kind.BLOCK, density, core, blocks[0], form)
                 is_closed = isinstance(blocks[0], ConjugateGroups)
-                if not is_closed or found.is_linear or found._is_conjugate:
+                if not (is_closed and moments) or found.is_linear or found._is_conjugate:
                     return found
         return other
 
@@ -163,10 +165,18 @@ class Dependence:
             free = logs if p.is_bounded else np.exp(logs) * random.choice([-1, 1], logs.shape)
             trials[p.variable] = free if p.states is None else random.choice(p.states, logs.shape)
         at = Doubles(self.density.constants, trials)
+        in_states = Doubles(self.density.constants, self.density.state_values)
+        # The trials all but surely take every state of one element that has few.
+        few = (p for p in parameters if p.states is not None and len(p.states) <= _TRIALS // 25)
+        enumerated = {p.variable for p in few}
 
         def may_vanish(term: Term) -> bool:
             if not term.varies or term.positive:
                 return False
+            if variables(term) <= self.density.state_values.keys():
+                return self._is_reached_zero(term, in_states)
+            if variables(term) <= enumerated and len(leaves(term)) == 1:
+                return self._is_reached_zero(term, at)
             if ((at(term) > 0).any(0) & (at(term) < 0).any(0)).any():
                 return True
             if term.op == "product":
@@ -175,12 +185,25 @@ class Dependence:
 
         return list(filter(may_vanish, bases))
 
+    def _is_reached_zero(self, denominator: Term, at: Doubles) -> bool:
+        """Whether it is 0 in some discrete state, unless in a branch that is not taken there."""
+        is_zero = abs(at(denominator)) <= at.rounding(denominator)
+        if not is_zero.any() or leaves(self.quantity.value) != leaves(denominator):
+            return bool(is_zero.any())
+        holed = np.where(is_zero, np.nan, at(denominator))
+        marked = Doubles(at.constants, {**at.values, denominator: holed})
+        guides = [x.args[0] for x in walk(self.quantity.value) if x.op == "where"]
+        return any(np.isnan(marked(term)).any() for term in (self.quantity.value, *guides))
+
     @property
     def is_ratio(self) -> bool:
         """Whether it has one simple pole, on both sides of which it is unbounded."""
         parts = [f for part, _ in summands(self.quantity.value) for f in factors(part)]
         is_simple = [p for base, p in parts if base in self.poles] == [-1]
-        return len(self.poles) == 1 and is_simple and not _is_of_one_sign(self.poles[0])
+        if len(self.poles) != 1 or not is_simple:
+            return False
+        continuous = {p.variable for p in self.density.joint.parameters if p.states is None}
+        return bool(variables(self.poles[0]) & continuous) and not _is_of_one_sign(self.poles[0])
 
     def from_core(self, core: Floats, constants: Constants | None = None) -> Floats:
         """The quantity, from values of its core with the elements along the last axis."""
@@ -205,7 +228,8 @@ class Dependence:
         """The mean and the variance at each point, and the error of that mean."""
         zero = np.zeros((1, 1))
         if given is None or self.form is None:
-            return np.atleast_2d(at.of(self.quantity.value)), zero, zero
+            error = at.rounding(self.quantity.value) if self.kind is Kind.DISCRETE else zero
+            return np.atleast_2d(at.of(self.quantity.value)), zero, np.atleast_2d(error)
         core = given.marginal(self.form, at)
         if self.is_linear:
             return core.mean, core.sd**2, zero

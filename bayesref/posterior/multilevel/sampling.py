@@ -14,7 +14,7 @@ from scipy import special
 from bayesref.errors import UndecidedError
 from bayesref.posterior.multilevel.formulas import Floats, Indices
 from bayesref.posterior.multilevel.integral import Integral
-from bayesref.posterior.multilevel.marginals import Marginal, rounding_of_atoms
+from bayesref.posterior.multilevel.marginals import Marginal
 from bayesref.posterior.multilevel.modes import Mode
 from bayesref.symbolic.algebra import Term
 
@@ -127,10 +127,11 @@ def draws(
 
 
 class Sampled(Marginal):
-    """From independent draws, a row each."""
+    """From independent draws, a row each. One within its `rounding` of x counts as x."""
 
-    def __init__(self, values: Floats) -> None:
+    def __init__(self, values: Floats, rounding: Floats | float = 0.0) -> None:
         self._sorted = np.sort(values, axis=0)
+        self._lowered = np.sort(values - rounding, axis=0)
 
     def _error(self, shares: Floats) -> Floats:
         """Bernstein's bound, which holds in the tails too."""
@@ -138,8 +139,8 @@ class Sampled(Marginal):
         return np.asarray(np.sqrt(unit * shares * (1 - shares)) + unit)
 
     def cdf(self, x: Floats, chosen: Indices) -> tuple[Floats, Floats]:
-        pairs = zip(x + 4 * np.spacing(abs(x)), chosen, strict=True)  # An atom at x may be rounded.
-        counts = [np.searchsorted(self._sorted[:, k], each, "right") for each, k in pairs]
+        pairs = zip(x, chosen, strict=True)
+        counts = [np.searchsorted(self._lowered[:, k], each, "right") for each, k in pairs]
         shares = np.array(counts) / len(self._sorted)
         return shares, self._error(shares)
 
@@ -148,18 +149,28 @@ class Sampled(Marginal):
         places = ((levels + np.array([[-1], [0], [1]]) * self._error(levels)) * count).astype(
             np.intp
         )
-        low, x, high = self._sorted[places.clip(0, count - 1), chosen]
+        low, x, high = self._sorted[(kept := places.clip(0, count - 1)), chosen]
         is_inside = (places[0] > 0) & (places[2] < count)
-        errors = np.maximum(high - x, x - low) + rounding_of_atoms(x)
+        errors = np.maximum(high - x, x - low) + (x - self._lowered[kept[1], chosen])
         return x, np.where(is_inside, errors, np.inf)
 
-    def moments(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """Each mean and sd with its error, which is infinite if a few draws dominate."""
+    def moments(self, possible: Floats | None = None) -> tuple[Floats, Floats, Floats, Floats]:
+        """Each mean and sd with its error, which is infinite if a few draws dominate.
+
+        `possible` has rows of values that may be too rare for any draw to have taken.
+        """
         count, mean, sd = len(self._sorted), self._sorted.mean(0), self._sorted.std(0)
         fourths = ((self._sorted - mean) / np.where(sd > 0, sd, 1)) ** 4
         is_light = fourths.max(0) <= 0.1 * fourths.sum(0)
         spread = np.where(is_light, STANDARD_ERRORS * sd / math.sqrt(count), np.inf)
         # A value that no draw took may still have this much probability.
-        unseen = STANDARD_ERRORS**2 / count * np.where(sd > 0, np.ptp(self._sorted, axis=0), np.inf)
+        rare, drawn = STANDARD_ERRORS**2 / count, np.ptp(self._sorted, axis=0)
+        beyond = np.zeros(1)
+        if possible is not None:
+            gaps = np.maximum(self._sorted[0] - possible, possible - self._sorted[-1])
+            beyond = np.fmax.reduce(gaps, initial=0)
+        unseen = rare * np.where(sd > 0, drawn + beyond, np.inf)
+        unseen += np.nan_to_num(self._sorted - self._lowered).mean(0)
+        widening = np.sqrt(sd**2 + rare * beyond**2) - sd
         kurtosis = np.sqrt(np.maximum(fourths.mean(0) - 1, 1))
-        return mean, spread + unseen, sd, spread * kurtosis / 2 + unseen
+        return mean, spread + unseen, sd, spread * kurtosis / 2 + unseen + widening

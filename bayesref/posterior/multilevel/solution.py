@@ -15,7 +15,14 @@ from bayesref.posterior.multilevel.groups import ConjugateGroups, Groups
 from bayesref.posterior.multilevel.growth import outgrows, outgrows_its_group
 from bayesref.posterior.multilevel.integral import Integral
 from bayesref.posterior.multilevel.joint import Joint, Parameter, Quantity
-from bayesref.posterior.multilevel.marginals import Assembled, Finite, Mapped, Marginal, Mixed
+from bayesref.posterior.multilevel.marginals import (
+    NO_VALUE,
+    Assembled,
+    Finite,
+    Mapped,
+    Marginal,
+    Mixed,
+)
 from bayesref.posterior.multilevel.quantities import Dependence, Kind
 from bayesref.posterior.multilevel.slices import Sliced
 from bayesref.posterior.multilevel.structure import own_leaf
@@ -26,6 +33,8 @@ Progress = Callable[[str], None]
 MOST_DRAWS: Final = 400_000
 _MOST_PROMOTED: Final = 4
 _MOST_ON_GRID_WITH_THEM: Final = 6
+_CONSTANCY_TRIALS: Final = 32
+_RARE_TRIALS: Final = 1_000
 _MOST_SLICED: Final = 24
 _MOST_CELLS: Final = 3e7
 _LEAST_SOUND: Final = 0.05
@@ -142,8 +151,8 @@ class Solution:
             return finite and Assembled.repeating(finite, dependence.places)
         core = Mixed(integral, dependence, self.digits)
         if integral is self.main and core.shortfall() > 1 and (finer := self._finer):
-            other = Mixed(finer, Dependence.of(dependence.original, finer.density), self.digits)
-            core = min(core, other, key=Mixed.shortfall)
+            twin = Dependence.of(dependence.original, finer.density, moments=False)
+            core = min(core, Mixed(finer, twin, self.digits), key=Mixed.shortfall)
         integrated: Marginal = core
         if not (dependence.is_linear or (integrated := Mapped(core, dependence)).is_monotone):
             return None
@@ -160,7 +169,10 @@ class Solution:
         contours to slice, and is read from draws."""
         sizes = (q.size for q, each in integral.dependences.items() if each.kind is Kind.GRID)
         budget, quantity = 1.5 * integral.budget / max(sum(sizes), 3), dependence.quantity
-        is_drawn, elements = self.joint.seems_constant(quantity), np.arange(quantity.size)
+        density, elements = integral.density, np.arange(quantity.size)
+        z = 3 * np.random.default_rng(0).normal(size=(_CONSTANCY_TRIALS, density.size))
+        at = Doubles(density.constants, density.values(integral.transport(z)[0]))
+        is_drawn = np.broadcast_to(at.is_constant(quantity.value), quantity.size)
 
         def part(k: int) -> Marginal:
             if is_drawn[k]:
@@ -169,7 +181,30 @@ class Solution:
 
         return Assembled(part, elements, elements * is_drawn)
 
+    def _conjugate(self, quantity: Quantity) -> Marginal | None:
+        """Of a monotone function of a gamma or beta element, which needs no integral of its own."""
+        density = self.main.density
+        if not any(isinstance(block, ConjugateGroups) for block in density.blocks):
+            return None
+        dependence = Dependence.of(quantity, density, moments=False)
+        is_shared = quantity.size > 1 and not quantity.value.rowwise
+        if is_shared or not isinstance(dependence.block, ConjugateGroups):
+            return None
+        self._progress(f"the distribution of {quantity.name}")
+        return self._mapped(self.main, dependence)
+
+    def has_density(self, quantity: Quantity) -> bool:
+        """Whether a scalar is a smooth function of continuous parameters, with a cdf to match."""
+        used = [p for p in self.joint.parameters if p.variable in variables(quantity.value)]
+        if not used or any(p.states is not None for p in used):
+            return False
+        if found := self._conjugate(quantity):
+            self._marginals[quantity] = found
+        return bool(found) or self.source(quantity)[1].kind is not Kind.OTHER
+
     def marginal(self, quantity: Quantity) -> Marginal:
+        if quantity not in self._marginals and (closed := self._conjugate(quantity)):
+            self._marginals[quantity] = closed
         if quantity not in self._marginals:
             integral, dependence = self.source(quantity)
             self._progress(f"the distribution of {quantity.name}")
@@ -204,10 +239,14 @@ class Solution:
         if quantity not in self._samples:
             self._progress(f"draws of {quantity.name}")
             batches = self.draws(self.affordable_draws(quantity.size), np.random.default_rng(0))
-            values = np.concatenate([self.values(quantity, at) for at in batches])
+            parts = []
+            for at in batches:
+                values = self.values(quantity, at)
+                parts.append(np.broadcast_arrays(values, at.rounding(quantity.value)))
+            values, rounding = np.concatenate(parts, axis=1)
             if np.isnan(values).any():
-                raise UndecidedError("it has no value at some points of the posterior")
-            self._samples[quantity] = sampling.Sampled(values)
+                raise UndecidedError(NO_VALUE)
+            self._samples[quantity] = sampling.Sampled(values, rounding)
         return self._samples[quantity]
 
     def moments(self, quantity: Quantity) -> list[tuple[Estimate, Estimate]]:
@@ -263,10 +302,27 @@ class Solution:
         is_heavy = any(self.main.is_heavy[:, own].any() for own in columns)
         if not _is_bounded(quantity.value) and (is_heavy or _grows_fast(quantity.value, free)):
             return [(_MAY_DIVERGE, _MAY_DIVERGE)] * quantity.size
-        rows = zip(*self._sample(quantity).moments(), strict=True)
+        rows = zip(*self._sample(quantity).moments(self._in_rare_cases(quantity)), strict=True)
         return [
             (estimated(m, m_error), estimated(sd, sd_error)) for m, m_error, sd, sd_error in rows
         ]
+
+    def _in_rare_cases(self, quantity: Quantity) -> Floats:
+        """Values at some draws, but in any discrete states, and in branches that none took."""
+        random = np.random.default_rng(0)
+        at = next(self.draws(_RARE_TRIALS, random))
+        states = {
+            p.variable: random.choice(p.states, (at.count, p.size))
+            for p in self.joint.parameters
+            if p.states is not None
+        }
+        cases: list[dict[Term, Floats]] = [states]
+        for choice in (x for x in walk(quantity.value) if x.op == "where" and x.args[0].varies):
+            holds = at.is_positive(choice.args[0])
+            flipped = holds ^ (holds == holds[0]).all(0)
+            cases.append({choice: np.where(flipped, *map(at, choice.args[1:]))})
+        others = [Doubles(at.constants, {**at.values, **case}) for case in cases]
+        return np.concatenate([self.values(quantity, each) for each in others])
 
 
 def _is_bounded(term: Term) -> bool:
