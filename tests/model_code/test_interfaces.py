@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bayesref import InvalidError, check
+from bayesref import InvalidError, Model, check
 from bayesref.cli import main
 from bayesref.grading.adapters.models.loading import load_code
-from tests.model_code.support import EXAMPLES, centred, schools
+from tests.model_code.support import EXAMPLES, centred, graded, normal, schools
 
 LINE = "[priors] theta[school]"
 PROGRAM = """
@@ -139,3 +139,11 @@ def test_what_is_no_models_code():
     ]:
         with pytest.raises(InvalidError, match=message):
             load_code(target, ["mu", "tau", "theta"], [], data, None)
+
+
+def test_a_line_is_quoted_in_its_own_script():
+    data = {"y": [1.0, 2.5], "città": ["東京", "Zürich"]}
+    priors = {"u[città]": "normal(mean=0, sd=1)"}
+    model = Model(priors, {"y": "normal(mean=u[città], sd=1)"}, data)
+    (fault,) = graded(lambda u: normal(u, 0, 2) + normal(u[::-1], data["y"], 1), model).faults
+    assert fault.failure.written == ('"u[città]" = "normal(mean=0, sd=1)"',)

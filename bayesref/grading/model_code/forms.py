@@ -339,6 +339,8 @@ class Form:
         for argument in (argument for argument in self.spans if argument.is_free):
             block, quantity = argument.block, argument.quantity
             needed = {v: values[v] for v in variables(quantity.value)}
+            if block.parameters[0].variable not in needed:
+                continue  # With a below b, `a = b - gap` leaves the gap to the coordinate of b.
             slopes = gradient_of(
                 [(quantity.value, np.ones(quantity.size))], joint.constants, needed
             )

@@ -13,6 +13,8 @@ _FEWEST_STEPS: Final = 50
 _MOST_CELLS: Final = 4_000_000
 _MOST_LOG: Final = 25.0
 """A bounded parameter stays within this on its unconstrained scale, unless its data say more."""
+JUST: Final = 1e-3
+"""The relative step to a point just inside or outside a limit."""
 _SHOWN_DIGITS: Final = 4
 
 
@@ -110,6 +112,17 @@ class Points:
                 values[name] = np.where(x == 0, 0, np.round(x * unit) / unit)
             short = joint.unconstrain(values)
             return np.where(abs(short - points) < self.spread / 10, short, points)
+
+    def near_limits(self) -> Floats:
+        """Each parameter with two limits, just inside each. Chance seldom reaches the farther."""
+        found = []
+        for block in self._statement.blocks:
+            first = block.parameters[0]
+            if not (block.is_discrete or block.is_simplex or None in (first.lower, first.upper)):
+                for side in (1, -1):
+                    found.append(point := self.centre.copy())
+                    point[block.coordinates] = side * np.log(JUST)
+        return np.reshape(found, (len(found), len(self.centre)))
 
     def wide(self, count: int, around: Floats | None = None) -> Floats:
         """Some parameters of each point move: by up to 10⁶ or, if bounded, by a factor of e¹²."""

@@ -27,6 +27,7 @@ from bayesref.grading.model_code.comparison import Comparison, Densities
 from bayesref.grading.model_code.conclusion import MOST_NAMED, SHOWN, ModelFailure, Outcomes
 from bayesref.grading.model_code.floors import Floor
 from bayesref.grading.model_code.forms import Conventions, Form
+from bayesref.grading.model_code.limits import outside_limits
 from bayesref.grading.model_code.matching import (
     Parameters,
     Reading,
@@ -301,7 +302,9 @@ class _Run:
         if len(near) < 2:
             shortfall = f"no points near the posterior could be given in {format.name}"
             return self._report(name, {}, [], accuracy, shortfall=shortfall)
-        far = self._usable(points.wide(count - count // 4), form, format)
+        far = points.wide(count - count // 4)
+        edges = points.near_limits()[: len(far) // 4]
+        far = self._usable(np.vstack([far[: len(far) - len(edges)], edges]), form, format)
         comparison, replies = asker(np.vstack([near, far]))
         tiers = ["ordinary"] * len(near) + ["wide"] * len(far)
         outcomes = Outcomes(comparison, replies, tiers, self._floors)
@@ -355,30 +358,19 @@ class _Run:
     def _wider_supports(
         self, asker: PointAsker, centre: Floats, replay: str
     ) -> Iterator[ModelFailure]:
-        """Ask just outside each limit, since inside it a prior that lacks it is only rescaled."""
-        form, joint = asker.form, self._statement.joint
-        inside, at_centre = form.values(centre[None])[0], joint.constrain(centre)
-        for argument in (a for a in form.spans if a.is_free and not a.is_mapped):
-            parameter = argument.block.parameters[0]
-            for side, end in (("lower", parameter.lower), ("upper", parameter.upper)):
-                if end is None:
-                    continue
-                limit, values = joint.evaluate([end], centre)[0][0], inside.copy()
-                values[form.spans[argument].start] = (
-                    limit + (limit - at_centre[parameter.name][0]) / 10
+        for line, side, limit, values in outside_limits(asker.form, centre, asker.accuracy.format):
+            args = asker.form.named(values)
+            (reply,) = asker.session.answer(IN_SUPPORT, [args], asker.timeout, 1)
+            if read_answer(reply.value) is True:
+                yield ModelFailure.on(
+                    self._statement,
+                    [line],
+                    f"the code lacks the file's {side} limit of {limit:.6g}",
+                    args=args,
+                    cause="missing_limit",
+                    tier="ordinary",
+                    replay=replay,
                 )
-                args = form.named(values)
-                (reply,) = asker.session.answer(IN_SUPPORT, [args], asker.timeout, 1)
-                if read_answer(reply.value) is True:
-                    yield ModelFailure.on(
-                        self._statement,
-                        [argument.block.line],
-                        f"the code lacks the file's {side} limit of {limit:.6g}",
-                        args=args,
-                        cause="missing_limit",
-                        tier="ordinary",
-                        replay=replay,
-                    )
 
 
 def _if_guessed(report: QuantityReport, reading: Reading) -> QuantityReport:

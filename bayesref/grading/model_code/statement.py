@@ -134,7 +134,8 @@ class Statement:
         if line in self._titles or line not in self.keys:
             return ""
         table, key = self.keys[line]
-        written = f'{key if key.isidentifier() else json.dumps(key)} = "{self.text(line)}"'
+        name = key if key.isidentifier() else json.dumps(key, ensure_ascii=False)
+        written = f'{name} = "{self.text(line)}"'
         if self._file is None:
             return written
         start = re.compile(rf"""\s*["']?{re.escape(key)}["']?\s*=""")
