@@ -4,6 +4,7 @@ A variable's value has its elements along the last axis, as a rowwise term has i
 the operations of `numerics.formulas` there are `element`, `dot`, `where` and those of `SMOOTH`.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 from typing import Final, TypeAlias
@@ -129,10 +130,13 @@ def _is_whole(values: Floats) -> Flags:
     return np.asarray((values == np.rint(values)) & (abs(values) < _MOST_EXACT))
 
 
-def _own_error(size: Floats, operands: list[Floats]) -> Floats:
-    """What one operation on numbers of this size may lose, which is nothing if all are whole."""
-    is_exact = reduce(np.logical_and, map(_is_whole, operands), _is_whole(size))
-    return np.where(is_exact, 0, 4 * EPSILON * size)
+def _own_error(size: Floats, is_exact: Iterable[Flags]) -> Floats:
+    """What an operation with a result of this size may lose, to underflow too.
+
+    It loses nothing if the result is whole and all of `is_exact` hold.
+    """
+    is_lossless = reduce(np.logical_and, is_exact, _is_whole(size))
+    return np.where(is_lossless, 0, np.maximum(4 * EPSILON * size, math.ulp(0)))
 
 
 def log_one_plus(x: Floats) -> Floats:
@@ -228,20 +232,24 @@ class Doubles(Points):
         values, errors = np.atleast_2d(self(term)), self.rounding(term)
         return np.asarray((values - errors).max(0) <= (values + errors).min(0))
 
+    def _is_exact(self, term: Term) -> Flags:
+        return np.asarray(_is_whole(self.of(term)) & (self.rounding(term) == 0))
+
     def _rounding(self, term: Term) -> Floats:
         value = self.of(term)
         if term in self.values or term.op == "element":
             return np.zeros(1)
         if not term.varies or term.op == "dot":
-            return _own_error(abs(value), [value])
+            return _own_error(abs(value), [])
         if term.op == "where":
             return np.where(self.is_positive(term.args[0]), *map(self.rounding, term.args[1:]))
         if term.op == "sum" or not all(base.varies for base, _ in factors(term)):
             pairs = [(abs(self.of(constant)), part) for constant, part in plan(term)]
             size = reduce(np.add, (scale * abs(self.of(part)) for scale, part in pairs))
-            found = _own_error(size, [self.of(x) for pair in plan(term) for x in pair])
+            found = _own_error(size, (self._is_exact(x) for pair in plan(term) for x in pair))
             return np.asarray(found + sum(scale * self.rounding(part) for scale, part in pairs))
-        found = _own_error(abs(value), [self.of(arg) for arg in term.args])
+        is_arithmetic = np.asarray(term.op == "product")
+        found = _own_error(abs(value), [is_arithmetic, *map(self._is_exact, term.args)])
         for arg in term.args:
             if (error := self.rounding(arg)).any():
                 known = {other: self.of(other) for other in term.args}

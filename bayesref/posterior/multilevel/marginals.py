@@ -28,6 +28,8 @@ _NEARBY: Final = (-0.17, 0.11)
 """In widths. A rule's error at one point may be small by chance, so it is also taken here."""
 _ROOT_TWO_PI: Final = math.sqrt(2 * math.pi)
 _LEAST_ATOM: Final = 1e-15
+_SMALL_SHIFT: Final = 1e-12
+"""In widths. Rounding that moves a core by less is taken to move its cdf by this much."""
 NO_VALUE: Final = "it has no value at some points of the posterior"
 CHECKED_LEVELS: Final = np.array([0.025, 0.5, 0.975])
 
@@ -192,33 +194,60 @@ class Mapped(Marginal):
 
     def __init__(self, core: Continuous, dependence: Dependence) -> None:
         self._core, self._dependence = core, dependence
-        self._table = core.centres + core.widths * self._REACH[:, None]
-        values = dependence.from_core(self._table)
-        with np.errstate(invalid="ignore"):
-            steps = np.diff(values, axis=0)
-        self._signs = np.sign(steps[len(steps) // 2])
-        self.is_monotone = bool(self._signs.all() and not (steps * self._signs < 0).any())
+        self._table = table = core.centres + core.widths * self._REACH[:, None]
+        if np.isnan(values := dependence.from_core(table)).any():
+            usable = np.where(dependence.overflows(table), np.nan, table)
+            self._table = table = table.clip(np.fmin.reduce(usable), np.fmax.reduce(usable))
+            values = dependence.from_core(table)
+        with np.errstate(all="ignore"):
+            self._signs = np.sign(values[-1] - values[0])
+            rises = np.diff(values, axis=0) * self._signs
+            if (rises < 0).any():  # Where it levels off, it may waver by its rounding.
+                rounding = dependence.rounding_from_core(table)
+                rises += rounding[1:] + rounding[:-1]
+        self.is_monotone = bool((abs(self._signs) == 1).all() and not (rises < 0).any())
         self.is_monotone &= not (np.isnan(values).any() or dependence.poles)
 
     def _from_core(self, core: Floats, chosen: Indices) -> Floats:
+        return self._applied(self._dependence.from_core, core, chosen)
+
+    def _rounding(self, core: Floats, chosen: Indices) -> Floats:
+        return self._applied(self._dependence.rounding_from_core, core, chosen)
+
+    def _applied(
+        self, function: Callable[[Floats], Floats], core: Floats, chosen: Indices
+    ) -> Floats:
         """The function may hold data, so each value goes into its own element's place."""
         order = np.argsort(chosen, kind="stable")
         repeats = np.empty_like(chosen)
         repeats[order] = np.arange(len(chosen)) - np.searchsorted(chosen[order], chosen[order])
         whole = np.tile(self._core.centres, (repeats.max() + 1, 1))
         whole[repeats, chosen] = core
-        return self._dependence.from_core(whole)[repeats, chosen]
+        return function(whole)[repeats, chosen]
 
-    def cdf(self, x: Floats, chosen: Indices) -> tuple[Floats, Floats]:
+    def _inverse(self, x: Floats, chosen: Indices) -> tuple[Floats, Floats]:
+        """A bracket for the core where the quantity passes x, or else an end of the table."""
         low, high, signs = self._table[0, chosen], self._table[-1, chosen], self._signs[chosen]
         for _ in range(64):
             middle = (low + high) / 2
             is_past = (self._from_core(middle, chosen) - x) * signs > 0
             low, high = np.where(is_past, low, middle), np.where(is_past, middle, high)
+        return low, high
+
+    def cdf(self, x: Floats, chosen: Indices) -> tuple[Floats, Floats]:
+        low, high = self._inverse(x, chosen)
         below, error = self._core.cdf(low, chosen)
+        rounding, shift = self._rounding(low, chosen), _SMALL_SHIFT * self._core.widths[chosen]
+        with np.errstate(invalid="ignore"):
+            change = abs(self._from_core(low + shift, chosen) - self._from_core(low, chosen))
+        error = error + _SMALL_SHIFT
+        if (is_flat := ~(change > 2 * rounding)).any():
+            for side in (x - rounding, x + rounding):
+                moved = self._inverse(side[is_flat], chosen[is_flat])[0]
+                error[is_flat] += abs(self._core.cdf(moved, chosen[is_flat])[0] - below[is_flat])
         beyond = np.where(low == self._table[0, chosen], below, 0)
         beyond += np.where(high == self._table[-1, chosen], 1 - below, 0)
-        return np.where(signs > 0, below, 1 - below), error + beyond
+        return np.where(self._signs[chosen] > 0, below, 1 - below), error + beyond
 
     def quantile(self, levels: Floats, chosen: Indices) -> tuple[Floats, Floats]:
         core, error = self._core.quantile(
@@ -229,6 +258,7 @@ class Mapped(Marginal):
         )
         with np.errstate(invalid="ignore"):
             spread = np.maximum(abs(high - x), abs(x - low)) + 4 * np.spacing(abs(x))
+            spread += self._rounding(core, chosen)
         return x, np.where(np.isfinite(error), spread, np.inf)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Final
 
 import numpy as np
@@ -21,6 +21,7 @@ from bayesref.posterior.multilevel.formulas import (
     LEAVES,
     Constants,
     Doubles,
+    Flags,
     Floats,
     Indices,
     held,
@@ -30,7 +31,7 @@ from bayesref.posterior.multilevel.formulas import (
 )
 from bayesref.posterior.multilevel.gaussian import Gaussian, GaussianBlock, Normal
 from bayesref.posterior.multilevel.groups import ConjugateGroups
-from bayesref.posterior.multilevel.joint import Quantity
+from bayesref.posterior.multilevel.joint import Parameter, Quantity
 from bayesref.posterior.multilevel.structure import (
     Form,
     breaks,
@@ -205,22 +206,35 @@ class Dependence:
         continuous = {p.variable for p in self.density.joint.parameters if p.states is None}
         return bool(variables(self.poles[0]) & continuous) and not _is_of_one_sign(self.poles[0])
 
-    def from_core(self, core: Floats, constants: Constants | None = None) -> Floats:
+    def from_core(self, core: Floats) -> Floats:
         """The quantity, from values of its core with the elements along the last axis."""
-        at = Doubles(constants or self.density.constants, {self.core: core})
-        return at(self.quantity.value)
+        return self._at_core(core)(self.quantity.value)
 
-    def at_nodes(self, core: Normal | Scaled, at: Doubles) -> tuple[Floats, Floats]:
-        """The quantity at the nodes of its core's rule, and their weights, along a first axis."""
+    def rounding_from_core(self, core: Floats) -> Floats:
+        """What `from_core` may lose, which is much where a formula cancels, as 1 − exp(−x) does."""
+        return np.broadcast_to(self._at_core(core).rounding(self.quantity.value), core.shape)
+
+    def overflows(self, core: Floats) -> Flags:
+        """Where `from_core` is NaN beside an infinite step, as eᵗ/(1 + eᵗ) is far out."""
+        at, value = self._at_core(core), self.quantity.value
+        steps = [x for x in walk(value) if x.varies and _varies_only_through(x, self.core)]
+        return np.asarray(
+            np.isnan(at(value)) & reduce(np.logical_or, (np.isinf(at(x)) for x in steps))
+        )
+
+    def _at_core(self, core: Floats, constants: Constants | None = None) -> Doubles:
+        return Doubles(constants or self.density.constants, {self.core: core})
+
+    def _at_nodes(self, core: Normal | Scaled, at: Doubles) -> tuple[Doubles, Floats]:
+        """The nodes of its core's rule, and their weights, along a first axis."""
         rule = core.nodes()
         assert rule is not None
         if not (isinstance(core, Scaled) and isinstance(core.element, Weighted)):
-            return self.from_core(rule[0], at.constants), rule[1]
+            return self._at_core(rule[0], at.constants), rule[1]
         # From the states themselves, since a comparison needs the separate terms of its sides.
         repeats, states = core.element.repeats, core.element.points
         states = np.broadcast_to(states, (len(states), 1, len(repeats.kinds)))
-        at_states = Doubles(at.constants, {**at.values, repeats.parameter.variable: states})
-        return at_states(self.quantity.value), rule[1]
+        return Doubles(at.constants, {**at.values, repeats.parameter.variable: states}), rule[1]
 
     def moments(
         self, given: Gaussian | Element | None, at: Doubles
@@ -228,7 +242,9 @@ class Dependence:
         """The mean and the variance at each point, and the error of that mean."""
         zero = np.zeros((1, 1))
         if given is None or self.form is None:
-            error = at.rounding(self.quantity.value) if self.kind is Kind.DISCRETE else zero
+            error = (
+                zero if isinstance(self.quantity, Parameter) else at.rounding(self.quantity.value)
+            )
             return np.atleast_2d(at.of(self.quantity.value)), zero, np.atleast_2d(error)
         core = given.marginal(self.form, at)
         if self.is_linear:
@@ -236,19 +252,20 @@ class Dependence:
         if isinstance(given, Gamma | Beta) and isinstance(core, Scaled):
             mean, variance = (each[:, core.positions] for each in given.moments_of_value())
             return mean, variance, zero
-        values, weights = self.at_nodes(core, at)
-        values = np.where(weights > 0, values, 0)
+        nodes, weights = self._at_nodes(core, at)
+        values = np.where(weights > 0, nodes(self.quantity.value), 0)
         mean = (weights * values).sum(0)
         first = weights * (values - mean)
         variance = (first * (values - mean)).sum(0)
         if self.is_discrete:
-            return mean, variance, zero
+            return mean, variance, (weights * nodes.rounding(self.quantity.value)).sum(0)
         # The even and the odd nodes are two coarser rules, and the end nodes show what is beyond.
         second = (first * (values - mean) - weights * variance) / np.sqrt(variance + 1e-300)
         change: Floats = np.add(*(abs(x[::2].sum(0) - x[1::2].sum(0)) for x in (first, second)))
         if isinstance(given, Trapezoid) and not given.is_resolved:
             sd = np.sqrt(variance + 1e-300)
             change = sd * error_of_whole_rule(change / sd)
+        change = change + self.rounding_from_core(core.mean)
         return mean, variance, change + sum(8 * abs(x[[0, -1]]).sum(0) for x in (first, second))
 
     @property

@@ -48,6 +48,8 @@ class Sliced(Continuous):
         around = self._values(np.concatenate([np.eye(size), -np.eye(size)]))[0]
         self.widths = np.fmax(self.widths, np.median(abs(around - self.centres)))
         self.rounding = integral.probability_error * self.widths + 8 * np.spacing(abs(self.centres))
+        middle = self._points(np.zeros((1, size))).rounding(dependence.quantity.value)
+        self.rounding += np.broadcast_to(middle, (1, dependence.quantity.size))[:, position]
         marks = self._z(np.zeros((4, size - 1)), np.array([-2, -0.6, 0.7, 2]))
         self._marks = self._values(marks)[0]
         """Values of the quantity whose cdfs guide the rule's refinement."""
@@ -74,11 +76,14 @@ class Sliced(Continuous):
             ],
         )
 
-    def _values(self, z: Floats) -> Floats:
-        """A row for the quantity, and one for each of its poles, at standard coordinates."""
+    def _points(self, z: Floats) -> Doubles:
         density = self._integral.density
         with np.errstate(all="ignore"):
-            at = Doubles(density.constants, density.values(self._transport(z)[0]))
+            return Doubles(density.constants, density.values(self._transport(z)[0]))
+
+    def _values(self, z: Floats) -> Floats:
+        """A row for the quantity, and one for each of its poles, at standard coordinates."""
+        at = self._points(z)
         terms = self._dependence.quantity.value, *self._dependence.poles
         shape = len(z), self._dependence.quantity.size
         return np.array([np.broadcast_to(at(term), shape)[:, self._position] for term in terms])
