@@ -79,6 +79,19 @@ def log_of_argument(term: Term) -> Term:
     return algebra.log(term.args[0])
 
 
+@cached_on_term
+def linear_within_abs(term: Term) -> Term | None:
+    """The r of a term |r|, if the rows enter r only through its coefficients."""
+    (residual, scale), *others = summands(term)
+    if others or scale < 0:
+        return None
+    for expected in (fmpq(1, 2), 2):
+        if [power for _, power in factors(residual)] != [expected]:
+            return None
+        (residual,) = residual.args
+    return None if any(part.rowwise for _, part in plan(residual)) else residual * scale
+
+
 class Evaluation(ABC, Generic[Value]):
     """The values of terms, given those of the variables. It has a method for each `Term.op`."""
 
@@ -182,6 +195,8 @@ class Points(Evaluation[Array]):
         (inner,), counts = term.args, term.detail.content
         if self.field is not BALLS:
             return self.field.total(self.of(inner), counts)
+        if residual := linear_within_abs(inner):
+            return self._total_of_abs(residual, counts)
         # One log of a product in place of many, as a ball's exponent cannot overflow.
         if inner.op == "log" and inner.args[0].positive:
             values = self.of(inner.args[0])
@@ -194,6 +209,15 @@ class Points(Evaluation[Array]):
         logs = np.log(values.prod(axis=-1, keepdims=True))
         is_tight = all(each.rel_accuracy_bits() > ctx.prec // 2 + 16 for each in logs.flat)
         return logs if is_tight else self.field.total(self.of(inner), counts)
+
+    def _total_of_abs(self, residual: Term, counts: Array) -> Array:
+        """Rows whose residual has one sign at all the points are summed once, not at each."""
+        pairs = [(by_row(self.of(scale), counts), self.of(part)) for scale, part in plan(residual)]
+        hull = reduce(np.add, (scale * reduce(arb.union, part.flat) for scale, part in pairs))
+        signed = np.select([hull > 0, hull < 0], [counts, -counts])
+        settled = reduce(np.add, (part * (scale * signed).sum() for scale, part in pairs))
+        crossing = reduce(np.add, (part * scale[signed == 0] for scale, part in pairs))
+        return np.asarray(settled + self.field.total(abs(crossing), counts[signed == 0]))
 
     def tail(self, term: Term) -> Array:
         return log_tail(term.detail, self.field, *map(self.of, term.args))

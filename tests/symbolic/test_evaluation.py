@@ -29,6 +29,10 @@ TEXTS = [
     "total(logaddexp(t * y, u + x, p))",
     "total(log(1 + exp(-200 * p * x)))",
     "total(lgamma(x + p))",
+    # Some rows keep one sign at both points, and some change it.
+    "total(sqrt((y - t)**2))",
+    "total(sqrt((3*y - t*x + u/4 + 0.1)**2))",
+    "total(sqrt((x + p)**2)) + total(sqrt((y - exp(t*x))**2))",
     # The data cancel in these, and each row must still count.
     "total_once(exp(t * z + t * (1 - z)))",
     "total_once(log(p * (x + z) + p * (1 - x - z) + 1) + logaddexp(t * z + t * (1 - z), 0))",
