@@ -11,4 +11,5 @@ project = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["
 extras = [project["optional-dependencies"][name] for name in ("dask", "netcdf", "plot", "test")]
 declared = [need for needs in (project["dependencies"], *extras) for need in needs]
 pins = [need.replace(">=", "==") for need in declared if not need.startswith("bayesref")]
-subprocess.run([sys.executable, "-m", "pip", "install", "-q", "-e", root, *pins], check=True)
+install = [sys.executable, "-m", "pip", "install", "-q", "--no-compile"]
+subprocess.run([*install, "-e", root, *pins], check=True)

@@ -42,6 +42,7 @@ def run(command, folder, status=0):
     return done.stdout + done.stderr
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_commands_and_code_run(page, tmp_path):
     blocks = BLOCK.findall(page.read_text(encoding="utf-8"))

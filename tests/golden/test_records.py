@@ -18,6 +18,7 @@ RECORDS = [name for name in golden.names() if not name.startswith(("laws/", "tob
 SHARES = 24
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("share", range(SHARES))
 def test_both_arithmetics_reproduce_every_record(share):
     """In shares, which workers can take side by side."""

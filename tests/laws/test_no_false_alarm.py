@@ -11,6 +11,7 @@ NORMAL = {"subject": "normal_model", "prior_mean": 0, "prior_sd": 2, "sample_mea
 QUICK = [name for name in LAWS if name not in ("comparison.difference", "comparison.lift")]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", LAWS)
 def test_the_reference_obeys_it_to_twenty_digits_on_every_subject(name):
     outcome = laws.run(name, examples=1, seed=1)
@@ -19,6 +20,7 @@ def test_the_reference_obeys_it_to_twenty_digits_on_every_subject(name):
     assert outcome.digits is None or outcome.digits >= 20
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", QUICK)
 def test_so_does_the_mpmath_arithmetic(name):
     first = laws.law_named(name).subjects[:1]

@@ -241,6 +241,7 @@ def test_a_function_is_a_black_box_and_says_so():
     assert precise.posterior().sd("x").text(30) == "2.23606797749978969640917366873"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("law", laws.matching_laws("model_files.*"), ids=lambda law: law.name)
 def test_the_laws_hold(law):
     assert laws.run(law.name, seed=1, examples=2).verdict == "pass"
