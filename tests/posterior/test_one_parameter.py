@@ -1,5 +1,7 @@
 """Certified results must hold the catalogue's values, which come by another route."""
 
+from itertools import pairwise
+
 import mpmath as mp
 import numpy as np
 import pytest
@@ -66,6 +68,20 @@ def test_a_prior_alone_is_the_catalogue_distribution(name):
         assert holds(posterior.quantile("x", q), reference(f"{name}.quantile", q=q, **given))
     ((low, high),) = posterior.hdr("0.9").pieces
     assert all(map(holds, (low, high), reference(f"{name}.hdr", mass="0.9", **given)[0]))
+
+
+def test_over_a_thousand_kinks_cost_no_digits():
+    rows = np.sort(np.random.default_rng(2).laplace(0, 1, 1101)).tolist()
+    mean = posterior_of("flat", "laplace(loc=x, scale=1)", y=rows).mean("x")
+    with mp.workdps(50):
+        # Between two rows the log density is a line, whose slope is odd and so never 0.
+        height, mass, moment = mp.one, 0, 0
+        for k, (a, b) in enumerate(pairwise(map(mp.mpf, rows)), 1):
+            slope = mp.mpf(len(rows) - 2 * k)
+            start, height = height, height * mp.exp(slope * (b - a))
+            mass += (height - start) / slope
+            moment += (height * (b - 1 / slope) - start * (a - 1 / slope)) / slope
+        assert abs(mean.to_mpmath() - moment / mass) < 1e-30
 
 
 def test_no_proof_is_begun_across_many_kinks(monkeypatch):

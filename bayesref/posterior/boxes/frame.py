@@ -33,7 +33,6 @@ CELLS_AT_ONCE: Final = 2**16
 
 _STRONG: Final = 0.8
 _BISECTIONS: Final = 60
-_MOST_KINKS: Final = 1_000
 
 
 def as_exact(x: float) -> fmpq:
@@ -224,7 +223,7 @@ class Frame(Coordinates):
     @cached_property
     def breaks(self) -> dict[int, Array]:
         """Where the density has kinks on each axis, if they all lie at right angles to one."""
-        if not straight_kinks(self.problem) or self.problem.rows > _MOST_KINKS:
+        if not straight_kinks(self.problem):
             return {}
         return self.zeros_by_axis(kinks(self.log_density))
 
