@@ -75,7 +75,7 @@ def test_over_a_thousand_kinks_cost_no_digits():
     mean = posterior_of("flat", "laplace(loc=x, scale=1)", y=rows).mean("x")
     with mp.workdps(50):
         # Between two rows the log density is a line, whose slope is odd and so never 0.
-        height, mass, moment = mp.one, 0, 0
+        height, mass, moment = 1, 0, 0
         for k, (a, b) in enumerate(pairwise(map(mp.mpf, rows)), 1):
             slope = mp.mpf(len(rows) - 2 * k)
             start, height = height, height * mp.exp(slope * (b - a))
