@@ -185,3 +185,26 @@ def test_a_monotone_function_of_a_conjugate_element():
     posterior = quickly(Model(*lines, {"g": [1, 2], "y": [0, 3]}, derived={"s[g]": "sqrt(r[g])"}))
     expected = stats.gamma.ppf(0.999, 0.001, scale=0.5) ** 0.5
     assert holds(posterior.quantile("s[1]", "0.999"), expected, 9)
+
+
+@pytest.mark.parametrize(
+    ("prior", "line", "y"),
+    [
+        ("gamma(shape=0.001, rate=0.001)", "poisson(rate=a[g])", 0),
+        ("beta(a=0.01, b=0.01)", "binomial(n=5, p=a[g])", 5),
+    ],
+)
+def test_draws_that_tie_only_in_doubles(prior, line, y):
+    data, derived = {"g": [1, 2, 3], "y": [y] * 3}, {"top": "max(a[1], a[2])"}
+    posterior = quickly(Model({"a[g]": prior}, {"y": line}, data, derived=derived))
+    best = posterior.probability("a[1] > a[2] and a[1] > a[3]")
+    assert best.undecided or holds(best, 1 / 3)
+    assert posterior.quantile("top", "0.9").exists
+
+
+def test_true_ties_among_draws_are_counted():
+    priors = {"k": "bernoulli(p=0.4)", "b": NORMAL, "c": "normal(mean=20, sd=1)"}
+    posterior = quickly(Model(priors, derived={"r": "c/(k*b)"}))
+    for text, chance in {"k*b == k*c": 0.6, "min(c, 20) >= 20": 0.5, "max(b, 0) <= 0": 0.5}.items():
+        assert holds(posterior.probability(text), chance, 1)
+    assert posterior.quantile("r", "0.5").undecided

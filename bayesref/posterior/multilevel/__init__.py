@@ -13,7 +13,7 @@ is left is called the grid: at most 12 dimensions, which get a numerical rule.
 | Find where the rest has its mass | `modes`, `tail_checks`, `edges`, `axis_maps` → `transport` |
 | Integrate the rest | `rules`, `averages`, `quantities` → `integral` |
 | Distribution functions | `interpolation`, `marginals`, `slices`, `polynomial`, `sampling` |
-| Choose a method for each result | `covariances`, `maxima`, `growth` → `solution` |
+| Choose a method for each result | `covariances`, `maxima`, `growth`, `ties` → `solution` |
 | What users call | `posterior` |
 | A method of its own for censored normal regressions | `censored` |
 """

@@ -227,6 +227,10 @@ class Doubles(Points):
                 self._roundings[term] = np.nan_to_num(self._rounding(term), posinf=0)
         return self._roundings[term]
 
+    def is_zero(self, term: Term) -> Flags:
+        """To within rounding."""
+        return np.asarray(abs(self(term)) <= self.rounding(term))
+
     def is_constant(self, term: Term) -> Flags:
         """For each element: whether it has one value at all of the points, to within rounding."""
         values, errors = np.atleast_2d(self(term)), self.rounding(term)

@@ -157,8 +157,7 @@ class Joint:
 
     def seems_zero(self, term: Term) -> bool:
         """Whether it is only rounding at trial points, as is the total of some weights less 1."""
-        at = self._at_trial_points()
-        return bool((abs(at(term)) <= at.rounding(term)).all())
+        return bool(self._at_trial_points().is_zero(term).all())
 
     def _at_trial_points(self) -> Doubles:
         sizes = np.geomspace(1e-12, 30, _TRIAL_POINTS)[:, None]

@@ -188,7 +188,7 @@ class Dependence:
 
     def _is_reached_zero(self, denominator: Term, at: Doubles) -> bool:
         """Whether it is 0 in some discrete state, unless in a branch that is not taken there."""
-        is_zero = abs(at(denominator)) <= at.rounding(denominator)
+        is_zero = at.is_zero(denominator)
         if not is_zero.any() or leaves(self.quantity.value) != leaves(denominator):
             return bool(is_zero.any())
         holed = np.where(is_zero, np.nan, at(denominator))

@@ -26,6 +26,7 @@ from bayesref.posterior.multilevel.marginals import (
 from bayesref.posterior.multilevel.quantities import Dependence, Kind
 from bayesref.posterior.multilevel.slices import Sliced
 from bayesref.posterior.multilevel.structure import own_leaf
+from bayesref.posterior.multilevel.ties import TOO_CLOSE, false_ties
 from bayesref.symbolic.algebra import Term, factors, walk
 
 Progress = Callable[[str], None]
@@ -35,6 +36,8 @@ _MOST_PROMOTED: Final = 4
 _MOST_ON_GRID_WITH_THEM: Final = 6
 _CONSTANCY_TRIALS: Final = 32
 _RARE_TRIALS: Final = 1_000
+_MOST_FALSE_TIES: Final = 3
+"""Draws. The error of any figure from draws allows for many more than these."""
 _MOST_SLICED: Final = 24
 _MOST_CELLS: Final = 3e7
 _LEAST_SOUND: Final = 0.05
@@ -239,13 +242,18 @@ class Solution:
         if quantity not in self._samples:
             self._progress(f"draws of {quantity.name}")
             batches = self.draws(self.affordable_draws(quantity.size), np.random.default_rng(0))
-            parts = []
+            continuous = {p.variable for p in self.joint.parameters if p.states is None}
+            parts, doubts = [], np.zeros(quantity.size)
             for at in batches:
                 values = self.values(quantity, at)
                 parts.append(np.broadcast_arrays(values, at.rounding(quantity.value)))
+                doubts += false_ties(quantity.value, at, continuous).sum(0)
             values, rounding = np.concatenate(parts, axis=1)
-            if np.isnan(values).any():
+            is_at_pole = np.isinf(values).any() and self.source(quantity)[1].poles
+            if is_at_pole or np.isnan(values).any():
                 raise UndecidedError(NO_VALUE)
+            if doubts.max() > _MOST_FALSE_TIES:
+                raise UndecidedError(TOO_CLOSE)
             self._samples[quantity] = sampling.Sampled(values, rounding)
         return self._samples[quantity]
 
