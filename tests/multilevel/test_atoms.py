@@ -208,3 +208,18 @@ def test_true_ties_among_draws_are_counted():
     for text, chance in {"k*b == k*c": 0.6, "min(c, 20) >= 20": 0.5, "max(b, 0) <= 0": 0.5}.items():
         assert holds(posterior.probability(text), chance, 1)
     assert posterior.quantile("r", "0.5").undecided
+
+
+def test_a_steep_slope_past_a_kink_that_no_draw_reaches():
+    derived = {"d": "c + 1e9*max(b - 5, 0)", "e": "abs(b + 1000)"}
+    posterior = quickly(Model({"b": NORMAL, "c": NORMAL}, derived=derived))
+    assert holds(posterior.mean("d"), 1e9 * (stats.norm.pdf(5) - 5 * stats.norm.sf(5)))
+    assert holds(posterior.sd("e"), 1) and posterior.sd("e").error < 0.1
+
+
+def test_a_comparison_on_the_grid_whose_sides_underflow():
+    model = Model({"a": "normal(mean=-750, sd=10)", "b": "normal(mean=-750, sd=10)"})
+    posterior = MultilevelPosterior(model, 3)
+    posterior.solution.main.budget /= 100
+    found = posterior.probability("exp(a) > exp(b)")
+    assert found.undecided or holds(found, 0.5)

@@ -151,6 +151,11 @@ class Joint:
         is_discrete = variables(quantity.value).isdisjoint(continuous)
         return not (is_cut or is_discrete or self.seems_constant(quantity).any())
 
+    @property
+    def continuous(self) -> frozenset[Term]:
+        """The variables of the continuous parameters."""
+        return frozenset(p.variable for p in self.parameters if p.states is None)
+
     def seems_constant(self, quantity: Quantity) -> Flags:
         """For each element: whether trial points give it one value, as for a[g] − a[1] at g = 1."""
         return np.broadcast_to(self._at_trial_points().is_constant(quantity.value), quantity.size)

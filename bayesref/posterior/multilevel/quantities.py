@@ -137,8 +137,7 @@ class Dependence:
 
     @property
     def is_smooth(self) -> bool:
-        continuous = {p.variable for p in self.density.joint.parameters if p.states is None}
-        return not any(breaks([self.quantity.value], continuous))
+        return not any(breaks([self.quantity.value], self.density.joint.continuous))
 
     @property
     def is_linear(self) -> bool:
@@ -203,7 +202,7 @@ class Dependence:
         is_simple = [p for base, p in parts if base in self.poles] == [-1]
         if len(self.poles) != 1 or not is_simple:
             return False
-        continuous = {p.variable for p in self.density.joint.parameters if p.states is None}
+        continuous = self.density.joint.continuous
         return bool(variables(self.poles[0]) & continuous) and not _is_of_one_sign(self.poles[0])
 
     def from_core(self, core: Floats) -> Floats:

@@ -213,9 +213,10 @@ class Sliced(Continuous):
             abs(heights[0, 1:-1]) < abs(rises[1:] - rises[:-1]) / 2
         )
         is_turning &= (heights[0, 1:-1] * rises[1:] > 0) | ~is_known[0, 1:-1]
-        unresolved = np.einsum(
-            "pl,plx->lx", lines.masses[1:-1], 2.0 * is_turning + ~is_known[0, 1:-1]
-        )
+        # A stretch at exactly x is underflow or rounding, and could be on either side of it.
+        is_at_x = heights[0] == 0
+        is_lost = ~is_known[0, 1:-1] | (is_at_x[1:-1] & (is_at_x[2:] | is_at_x[:-2]))
+        unresolved = np.einsum("pl,plx->lx", lines.masses[1:-1], 2.0 * is_turning + is_lost)
         return below, unresolved
 
     def _start(self) -> Integrand:

@@ -36,6 +36,7 @@ _MOST_PROMOTED: Final = 4
 _MOST_ON_GRID_WITH_THEM: Final = 6
 _CONSTANCY_TRIALS: Final = 32
 _RARE_TRIALS: Final = 1_000
+_STRETCH: Final = 3
 _MOST_FALSE_TIES: Final = 3
 """Draws. The error of any figure from draws allows for many more than these."""
 _MOST_SLICED: Final = 24
@@ -242,12 +243,11 @@ class Solution:
         if quantity not in self._samples:
             self._progress(f"draws of {quantity.name}")
             batches = self.draws(self.affordable_draws(quantity.size), np.random.default_rng(0))
-            continuous = {p.variable for p in self.joint.parameters if p.states is None}
             parts, doubts = [], np.zeros(quantity.size)
             for at in batches:
                 values = self.values(quantity, at)
                 parts.append(np.broadcast_arrays(values, at.rounding(quantity.value)))
-                doubts += false_ties(quantity.value, at, continuous).sum(0)
+                doubts += false_ties(quantity.value, at, self.joint.continuous).sum(0)
             values, rounding = np.concatenate(parts, axis=1)
             is_at_pole = np.isinf(values).any() and self.source(quantity)[1].poles
             if is_at_pole or np.isnan(values).any():
@@ -330,7 +330,20 @@ class Solution:
             flipped = holds ^ (holds == holds[0]).all(0)
             cases.append({choice: np.where(flipped, *map(at, choice.args[1:]))})
         others = [Doubles(at.constants, {**at.values, **case}) for case in cases]
-        return np.concatenate([self.values(quantity, each) for each in others])
+        found = [self.values(quantity, each) for each in others]
+        return np.concatenate([*found, self._past_kinks(quantity, at)])
+
+    def _past_kinks(self, quantity: Quantity, at: Doubles) -> Floats:
+        """Values at draws spread out past a kink that none had crossed, and otherwise NaN."""
+        spread = {
+            v: x + (_STRETCH - 1) * (x - x.mean(0)) if v in self.joint.continuous else x
+            for v, x in at.values.items()
+        }
+        far, is_past = Doubles(at.constants, spread), np.zeros(1, bool)
+        for kink in (x for x in walk(quantity.value) if x.op == "at_least" and x.varies):
+            near, moved = (np.greater(*map(each, kink.args)) for each in (at, far))
+            is_past = is_past | ((near == near[0]).all(0) & (moved != near[0]))
+        return np.where(is_past, self.values(quantity, far), np.nan)
 
 
 def _is_bounded(term: Term) -> bool:
