@@ -129,10 +129,14 @@ def test_jstat_is_mapped_rightly_and_its_faults_are_found(monkeypatch):
     # Each mapping is right if the typical answer is; jStat's own faults are in the minority.
     report = check("jstat", tier="ordinary", cases=20, known=False, laws=False)
     tiers = [quantity.tiers["ordinary"] for quantity in report.quantities.values()]
-    assert len(tiers) == 55 and all(tier.passed for tier in tiers)
+    is_first = report.version.startswith("jStat 1.")
+    assert len(tiers) == (55 if is_first else 74) and all(tier.passed for tier in tiers)
     assert all(q.verdict == "pass" for q in report.quantities.values() if "sample" in q.name)
     report = check("jstat", only="beta.cdf", fix={"a": 1e6, "b": 1e6, "x": 0.5})
-    assert report.quantities["beta.cdf"].failures[0].got == pytest.approx(0.44, abs=0.01)
+    wrong = [failure.got for failure in report.quantities["beta.cdf"].failures]
+    assert wrong == ([pytest.approx(0.44, abs=0.01)] if is_first else [])
+    report = check("jstat", only="beta.mode", fix={"a": 1, "b": 0.9})
+    assert report.quantities["beta.mode"].failures[0].got == 0
 
 
 @pytest.mark.parametrize("adapter", [R, JStat])

@@ -41,7 +41,9 @@ function family(subject, library, argumentsOf, shifted = false) {
     const asX = (value) => scaled(value, scale, loc);
     return {
       pdf: () => library.pdf(z, ...own) / scale,
+      logpdf: () => library.logpdf(z, ...own) - Math.log(scale),
       cdf: () => library.cdf(z, ...own),
+      sf: () => library.sf(z, ...own),
       inv: () => asX(library.inv(given.q, ...own)),
       mean: () => asX(library.mean(...own)),
       median: () => asX(library.median(...own)),
