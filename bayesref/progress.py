@@ -103,7 +103,8 @@ def progress_on_a_terminal(doing: str, own: Advance | None = None) -> Iterator[A
     """For Python's entries: the caller's `own` function, or else a bar if there is a terminal."""
     console = None if own else _free_terminal()
     shown = _bar(console, doing) if console else nullcontext(own or _ignore)
-    with shown as advance, nullcontext() if _watcher.get() else watched(_ignore):
+    no_inner_spinner = nullcontext() if _watcher.get() else watched(_ignore)
+    with shown as advance, no_inner_spinner:
         yield advance
 
 

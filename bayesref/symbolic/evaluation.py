@@ -85,7 +85,7 @@ def linear_within_abs(term: Term) -> Term | None:
     (residual, scale), *others = summands(term)
     if others or scale < 0:
         return None
-    for expected in (fmpq(1, 2), 2):
+    for expected in (fmpq(1, 2), 2):  # |r| is held as the root of r².
         if [power for _, power in factors(residual)] != [expected]:
             return None
         (residual,) = residual.args

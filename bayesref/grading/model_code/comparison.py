@@ -9,7 +9,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from copy import copy
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Final, Self
 
 import numpy as np
@@ -307,15 +307,10 @@ class Gradients(Comparison):
     def _comparable(self, points: Floats, answers: Floats) -> Floats:
         return self._evaluate(self.form.weighted(answers), points)
 
-    @cached_property
-    def is_graded(self) -> Flags:
-        parameters = self.statement.joint.parameters
-        return np.repeat([p.states is None for p in parameters], [p.size for p in parameters])
-
     def _evaluate(self, terms: Terms, points: Floats) -> Floats:
         joint = self.statement.joint
         found = self.statement.joined(gradient_of(terms, joint.constants, joint.split(points)))
-        return np.where(self.is_graded, found, 0)
+        return np.where(self.statement.is_discrete, 0, found)
 
     def _summed(self, weighted: Weighted, summation: Summation) -> Floats:
         return summation.over_states(self._evaluate(weighted.terms, weighted.points))
@@ -339,7 +334,8 @@ class Gradients(Comparison):
             own[:, form.spans[argument]] += found[:, places] / abs(slope)
         of = Magnitudes(joint.constants, joint.split(points))
         carried = self.statement.joined(of.of_gradient(form.weighted(own))[0])
-        return np.where(self.is_graded, found + carried + self.accuracy.format.least_normal, 1)
+        total = found + carried + self.accuracy.format.least_normal
+        return np.where(self.statement.is_discrete, 1, total)
 
     def centred(self, gaps: Floats, allowance: Floats) -> Floats:
         return gaps

@@ -69,7 +69,7 @@ def least_rise(near: Gradients, ask: Ask, start: Floats, end: Floats) -> float:
 
     One gradient shows that a floor acts, but not how high it is.
     """
-    step = np.where(near.is_graded, end - start, 0)  # Discrete parameters keep their states.
+    step = np.where(near.statement.is_discrete, 0, end - start)
     places, slopes, new = np.empty(0), np.empty(0), np.linspace(-1, 0, _PIECES + 1)
     for _ in range(1 + _HALVINGS):
         places, slopes = (

@@ -6,7 +6,7 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from bayesref.grading.model_code.forms import Argument, Form
-from bayesref.grading.model_code.points import JUST
+from bayesref.grading.model_code.points import STEP_AT_A_LIMIT
 from bayesref.numerics.floats import FloatFormat
 from bayesref.posterior.multilevel.formulas import Floats, variables
 from bayesref.symbolic.algebra import Term
@@ -38,7 +38,7 @@ def outside_limits(form: Form, centre: Floats, format: FloatFormat) -> Iterator[
             ours, values = joint.constrain(points)[parameter.name][:, 0], form.values(points)
             theirs = values[:, span.start]
             slopes = (theirs[1:] - theirs[0]) / (ours[1:] - ours[0])
-        if not np.allclose(slopes, slopes[0], rtol=JUST**2, atol=0):
+        if not np.allclose(slopes, slopes[0], rtol=STEP_AT_A_LIMIT**2, atol=0):
             continue
         for side, end in (("lower", parameter.lower), ("upper", parameter.upper)):
             if end is not None and _moves_alone(form, argument, end):
@@ -46,7 +46,7 @@ def outside_limits(form: Form, centre: Floats, format: FloatFormat) -> Iterator[
                 outwards = limit - ours[0]
                 edge = theirs[0] + slopes[0] * outwards
                 rounding = _ULPS * format.epsilon * max(abs(limit), abs(edge / slopes[0]))
-                step = np.copysign(max(JUST * abs(outwards), rounding), outwards)
+                step = np.copysign(max(STEP_AT_A_LIMIT * abs(outwards), rounding), outwards)
                 moved[span.start] = edge + slopes[0] * step
                 yield Outside(block.line, side, float(limit), moved)
 

@@ -6,33 +6,23 @@ from typing import Final
 import numpy as np
 
 from bayesref.grading.model_code.statement import Statement
-from bayesref.posterior.multilevel.formulas import Flags, Floats
+from bayesref.posterior.multilevel.formulas import Floats
 
 _MOST_STEPS: Final = 120
 _FEWEST_STEPS: Final = 50
 _MOST_CELLS: Final = 4_000_000
 _MOST_LOG: Final = 25.0
 """A bounded parameter stays within this on its unconstrained scale, unless its data say more."""
-JUST: Final = 1e-3
+STEP_AT_A_LIMIT: Final = 1e-3
 """The relative step to a point just inside or outside a limit."""
 _SHOWN_DIGITS: Final = 4
-
-
-def _bounded_and_discrete(statement: Statement) -> tuple[Flags, Flags]:
-    """For each coordinate of a point."""
-    parameters = statement.joint.parameters
-    sizes = [parameter.size for parameter in parameters]
-    return (
-        np.repeat([p.is_bounded for p in parameters], sizes),
-        np.repeat([p.states is not None for p in parameters], sizes),
-    )
 
 
 def antithetic_noise(statement: Statement, random: np.random.Generator) -> Floats:
     """The few fixed draws over which `mean_field` averages."""
     pairs = 1 if 4 * _MOST_STEPS * statement.width > _MOST_CELLS else 2
     noise = random.choice([-1, 1], (pairs, statement.joint.size))
-    noise = noise * random.uniform(0.5, 1.4, noise.shape) * ~_bounded_and_discrete(statement)[1]
+    noise = noise * random.uniform(0.5, 1.4, noise.shape) * ~statement.is_discrete
     return np.vstack([noise, -noise])
 
 
@@ -45,7 +35,7 @@ def mean_field(
     (Riedmiller and Braun's Rprop), which needs no scaling and survives overflow. It need not
     converge, since the code must be right at any point.
     """
-    is_bounded, is_discrete = _bounded_and_discrete(statement)
+    is_bounded, is_discrete = statement.is_bounded, statement.is_discrete
     here = last = np.array([start, np.full(len(start), -5.0)])
     steps, signs = np.full(here.shape, 0.1), np.zeros(here.shape)
     longest = np.array([np.where(is_bounded, 1, 1e12), np.ones(len(start))])
@@ -71,7 +61,6 @@ class Points:
 
     def __init__(self, statement: Statement, seed: int) -> None:
         self._statement, self._random = statement, np.random.default_rng(seed)
-        self._is_bounded, self._is_discrete = _bounded_and_discrete(statement)
         with np.errstate(all="ignore"):
             self.centre, self.spread = self._approximation()
         self._seed = seed
@@ -91,7 +80,7 @@ class Points:
         joint = self._statement.joint
         noise = antithetic_noise(self._statement, self._random)
         starts = self._with_states(self._random.uniform(-1, 1, (8, joint.size)) / 100)
-        starts[1:, ~self._is_discrete] *= np.geomspace(10, 300, 7)[:, None]
+        starts[1:, ~self._statement.is_discrete] *= np.geomspace(10, 300, 7)[:, None]
         start = next((x for x in starts if np.isfinite(joint.log_density(x))), starts[0])
         return mean_field(self._statement, joint.gradient, start, noise)
 
@@ -121,7 +110,7 @@ class Points:
             if not (block.is_discrete or block.is_simplex or None in (first.lower, first.upper)):
                 for side in (1, -1):
                     found.append(point := self.centre.copy())
-                    point[block.coordinates] = side * np.log(JUST)
+                    point[block.coordinates] = side * np.log(STEP_AT_A_LIMIT)
         return np.reshape(found, (len(found), len(self.centre)))
 
     def wide(self, count: int, around: Floats | None = None) -> Floats:
@@ -134,11 +123,13 @@ class Points:
             places = block.coordinates
             noise = random.standard_normal((count, len(places)))
             far = np.where(random.random(count) < 0.5, reach, reach * random.random(count))[:, None]
-            if self._is_bounded[places[0]]:
+            if self._statement.is_bounded[places[0]]:
                 moves = 12 * far * (random.uniform(-1, 1, (count, 1)) + noise / 8)
             else:
                 moves = noise * 1e6**far * np.maximum(self.spread[places], 0.1 * far)
             points[:, places] += moves * (random.random(count) < share)[:, None]
-        limit = np.where(self._is_bounded, np.maximum(_MOST_LOG, abs(self.centre) + 5), np.inf)
+        limit = np.where(
+            self._statement.is_bounded, np.maximum(_MOST_LOG, abs(self.centre) + 5), np.inf
+        )
         points += self.spread * random.standard_normal(points.shape)
         return self._with_states(points.clip(-limit, limit))

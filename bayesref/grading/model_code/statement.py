@@ -19,7 +19,7 @@ from bayesref.posterior import distributions
 from bayesref.posterior.model import Model, read_priors
 from bayesref.posterior.model_file import load_model
 from bayesref.posterior.multilevel.declarations import Declarations
-from bayesref.posterior.multilevel.formulas import Floats, Indices, leaves, variables, where
+from bayesref.posterior.multilevel.formulas import Flags, Floats, Indices, leaves, variables, where
 from bayesref.posterior.multilevel.joint import Factor, Index, Joint, Parameter, Quantity
 from bayesref.posterior.tobit import TobitModel
 from bayesref.posterior.written import Lines, line_name
@@ -100,6 +100,17 @@ class Statement:
             if factor.term.varies and not factor.is_jacobian:
                 self.lines.setdefault(factor.line, []).append(factor)
         self.blocks = list(self._blocks())
+
+    @cached_property
+    def is_bounded(self) -> Flags:
+        """For each coordinate of a point."""
+        return np.array([p.is_bounded for p in self.joint.parameters for _ in range(p.size)])
+
+    @cached_property
+    def is_discrete(self) -> Flags:
+        """For each coordinate of a point."""
+        parameters = self.joint.parameters
+        return np.array([p.states is not None for p in parameters for _ in range(p.size)])
 
     def title(self, line: str) -> str:
         """What a report calls a line."""

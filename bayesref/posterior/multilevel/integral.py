@@ -110,7 +110,7 @@ class Integral:
         self._disturbed = Collapsed(joint, structure, Constants(jitter=True), by_rules)
         """The same density from jittered data, to measure rounding."""
         terms = [factor.term for factor in joint.factors]
-        kinked, jumps = breaks(terms, {p.variable for p in joint.parameters if p.states is None})
+        kinked, jumps = breaks(terms, joint.continuous)
         self.is_smooth = not kinked
         self._check_feasible(jumps)
         check_ties(joint)

@@ -145,10 +145,9 @@ class Joint:
 
     def is_continuous(self, quantity: Quantity) -> bool:
         """Whether every element varies with the continuous parameters, and is nowhere cut off."""
-        continuous = {p.variable for p in self.parameters if p.states is None}
         nodes = (term for term in walk(quantity.value) if term.varies)
         is_cut = any(term.op in ("where", "at_least") for term in nodes)
-        is_discrete = variables(quantity.value).isdisjoint(continuous)
+        is_discrete = variables(quantity.value).isdisjoint(self.continuous)
         return not (is_cut or is_discrete or self.seems_constant(quantity).any())
 
     @property

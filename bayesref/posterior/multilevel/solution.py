@@ -199,8 +199,7 @@ class Solution:
 
     def has_density(self, quantity: Quantity) -> bool:
         """Whether a scalar is a smooth function of continuous parameters, with a cdf to match."""
-        used = [p for p in self.joint.parameters if p.variable in variables(quantity.value)]
-        if not used or any(p.states is not None for p in used):
+        if not (used := variables(quantity.value)) or not used <= self.joint.continuous:
             return False
         if found := self._conjugate(quantity):
             self._marginals[quantity] = found

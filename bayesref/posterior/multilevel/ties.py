@@ -1,7 +1,7 @@
 """Comparisons whose sides differ at a draw, but by less than doubles can tell.
 
-Two rates that underflow seem to be equal, as do two chances that round to 1. A true tie, as of k·a
-and k·b at k = 0, is told from these because it remains when the variables are drawn in towards 0.
+Two rates that underflow seem to be equal, as do two probabilities that round to 1. A true tie, as
+of k·a and k·b at k = 0, differs in that it remains when the variables are shrunk towards 0.
 """
 
 from collections.abc import Set
