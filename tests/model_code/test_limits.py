@@ -55,3 +55,28 @@ def test_a_map_may_carry_a_limit_along():
         return normal(np.array([b - gap, b]), 0, 5) + normal(Y, 2 * b - gap, 1)
 
     assert graded(density, lambda gap, b: gap > 0, model, map="a = b - gap").verdict == "pass"
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize(
+    ("lower", "upper", "words"),
+    [(-100, 99, "upper limit is 99,"), (-60, 100, "lower limit is -60,"), (-100, 100, None)],
+)
+def test_a_narrower_limit_where_the_density_would_underflow(lower, upper, words, dtype):
+    model = location("uniform(lower=-100, upper=100)")
+    report = graded(lambda b: normal(Y, b, 1), lambda b: lower <= b <= upper, model, dtype=dtype)
+    assert found(report) == [("wrong_limit", "[priors] b")] * bool(words)
+    assert report.verdict == ("fail" if words else "pass")
+    assert (words or "") in str(report)
+
+
+# In float32 so few far points have an answer that the Jacobian goes unseen.
+@pytest.mark.parametrize(("dtype", "verdict"), [("float64", "pass"), ("float32", "inconclusive")])
+def test_underflow_is_not_taken_for_a_limit(dtype, verdict):
+    def density(b):
+        with np.errstate(divide="ignore"):
+            return float(np.log(np.exp(-((np.array(Y) - b).astype(dtype) ** 2) / 2)).sum())
+
+    assert density(99) == -np.inf
+    model = location("uniform(lower=-100, upper=100)")
+    assert graded(density, lambda b: abs(b) <= 100, model, dtype=dtype).verdict == verdict

@@ -27,7 +27,7 @@ from bayesref.grading.model_code.comparison import Comparison, Densities
 from bayesref.grading.model_code.conclusion import MOST_NAMED, SHOWN, ModelFailure, Outcomes
 from bayesref.grading.model_code.floors import Floor
 from bayesref.grading.model_code.forms import Conventions, Form
-from bayesref.grading.model_code.limits import outside_limits
+from bayesref.grading.model_code.limits import narrower_limits, outside_limits
 from bayesref.grading.model_code.matching import (
     Parameters,
     Reading,
@@ -325,6 +325,8 @@ class _Run:
         reports, failures = outcomes.conclude(lambda some: asker(some).comparison, replay)
         if name == DENSITY and IN_SUPPORT in (session.declared() or ()):
             failures += self._wider_supports(asker, near[0], replay)
+        if name == DENSITY and not failures and np.isneginf(comparison.answers).any():
+            failures += self._narrower_supports(asker, near[0], replay)
         unseen = [line for line, seen in faint.items() if seen.max() < SHOWN]
         shortfall = "" if failures else _shortfall(outcomes, unseen)
         self._floors += outcomes.floors
@@ -354,6 +356,20 @@ class _Run:
             shortfall=shortfall,
             domain={"tier": "wide", "in_support": True},
         )
+
+    def _narrower_supports(
+        self, asker: PointAsker, centre: Floats, replay: str
+    ) -> Iterator[ModelFailure]:
+        for line, side, limit, own_limit, point in narrower_limits(asker, centre):
+            yield ModelFailure.on(
+                self._statement,
+                [line],
+                f"the code's {side} limit is {own_limit:g}, and the file's is {limit:.6g}",
+                args=asker.form.named(asker.form.values(point[None])[0]),
+                cause="wrong_limit",
+                tier="wide",
+                replay=replay,
+            )
 
     def _wider_supports(
         self, asker: PointAsker, centre: Floats, replay: str
